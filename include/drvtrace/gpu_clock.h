@@ -31,6 +31,9 @@ DRVTRACE_API struct drvtrace_gpu_clock *
 drvtrace_gpu_clock_create(const struct drvtrace_gpu_clock_params *params);
 DRVTRACE_API void drvtrace_gpu_clock_destroy(struct drvtrace_gpu_clock *clock);
 
+/* Whether the latest attempt to sample worked. If not, say so with drvtrace_timeline_note. */
+DRVTRACE_API bool drvtrace_gpu_clock_calibrated(const struct drvtrace_gpu_clock *clock);
+
 /* Converts in place the `count` timestamps of one submission, which was handed to the GPU at
  * `submit_ns` and known to be finished at `finished_ns`. No result precedes `submit_ns`. */
 DRVTRACE_API void drvtrace_gpu_clock_convert(struct drvtrace_gpu_clock *clock, uint64_t *timestamps,
