@@ -1,0 +1,1 @@
+"""The parts of u_trace.py."""

@@ -1,0 +1,85 @@
+<%! import re %>\
+/* Generated from ${definition} by drvtrace's u_trace.py. Edit that file instead. */
+#ifndef ${guard}
+#define ${guard}
+
+% for header in headers:
+#include "${header}"
+% endfor
+
+#include "util/perf/u_trace.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+<%
+    # C would confine a structure that is first named in a prototype to that prototype.
+    parameters = [ctx_param] + [arg.parameter for tp in tracepoints for arg in tp.args]
+    pointed_to = re.findall(r"\b(struct \w+) *\*", " ".join(parameters))
+%>\
+% for declaration in dict.fromkeys(declarations + pointed_to):
+${declaration};
+% endfor
+
+% if toggles.variable:
+%   if toggles.names:
+__extension__ enum ${toggles.variable.lower()} {
+%     for name in toggles.names:
+   ${toggles.bit(name)} = 1ull << ${loop.index},
+%     endfor
+};
+%   endif
+
+/* The toggles that are on: none, until ${toggles.variable}_config_variable is called. */
+extern uint64_t ${toggles.variable};
+
+/* Applies ${toggles.variable.upper()} to the defaults, the first time. Thread-safe. */
+void ${toggles.variable}_config_variable(void);
+% endif
+% for tp in tracepoints:
+
+/* ${tp.name} */
+
+struct trace_${tp.name} {
+%   for arg in tp.members:
+%     if not arg.is_variable:
+   ${arg.member};
+%     endif
+%   endfor
+%   for arg in tp.variables[1:]:
+   const ${arg.element_type} *${arg.name};
+%   endfor
+%   if all(arg.is_variable for arg in tp.members):
+   uint8_t unused_;
+%   endif
+%   if tp.variables:
+   ${tp.variables[0].member};
+%   endif
+};
+
+%   if tp.tp_perfetto:
+${call(f"void {tp.tp_perfetto}", [ctx_param, "uint64_t ts_ns", "uint16_t tp_idx", "const void *flush_data", f"const struct trace_{tp.name} *payload", "const void *indirect_data"], ";")}
+%   endif
+${call(f"void __trace_{tp.name}", ["struct u_trace *ut", "enum u_trace_type enabled_traces", *tp.parameters()], ";")}
+
+__attribute__((always_inline)) static inline void
+${call(f"trace_{tp.name}", ["struct u_trace *ut", *tp.parameters()])}
+{
+   const enum u_trace_type enabled_traces = u_trace_enabled_traces(ut->utctx);
+%   if toggles.variable and tp.toggle_name:
+   if (DRVTRACE_UNLIKELY(enabled_traces) && (${toggles.variable} & ${toggles.bit(tp.toggle_name)}))
+%   else:
+   if (DRVTRACE_UNLIKELY(enabled_traces))
+%   endif
+${call(f"      __trace_{tp.name}", ["ut", "enabled_traces", *tp.parameter_names()], ";")}
+}
+% endfor
+
+#ifdef __cplusplus
+}
+#endif
+
+${additional_code}
+
+#endif

@@ -1,0 +1,104 @@
+#include "common/tracepoint/context.hpp"
+
+#include "util/log.hpp"
+
+using namespace drvtrace;
+using namespace drvtrace::tracepoint;
+using namespace std::chrono_literals;
+
+void
+u_trace_state::flush(const batch &flushed)
+{
+   const std::lock_guard lock(mutex);
+   queue.push_back(flushed);
+   unresolved++;
+}
+
+void
+u_trace_state::process(bool ends_frame)
+{
+   const std::lock_guard lock(mutex);
+   if (ends_frame && queue.empty() && thread) {
+      queue.emplace_back();
+      unresolved++;
+   }
+   if (queue.empty())
+      return;
+   queue.back().ends_frame |= ends_frame;
+   released = queue.size();
+
+   if (!thread)
+      thread.emplace("drvtrace-events", [this] { return work(); });
+   else if (is_asleep)
+      thread->wake();
+   is_asleep = false;
+}
+
+worker::delay
+u_trace_state::work()
+{
+   {
+      const std::lock_guard lock(mutex);
+      is_asleep = !released;
+      if (is_asleep)
+         return 1h;
+      taken.assign(queue.begin(), queue.begin() + released);
+      queue.erase(queue.begin(), queue.begin() + std::exchange(released, 0));
+   }
+   for (batch &next : taken) {
+      resolver.resolve(next);
+      unresolved--;
+   }
+   resolver.write_out();
+   {
+      const std::lock_guard lock(mutex);
+      idle.notify_all();
+   }
+   // Looking again soon spares a busy application the system call that would wake this thread.
+   return 1ms;
+}
+
+void
+u_trace_state::finish()
+{
+   guarded([&] { process(false); });
+   if (thread) {
+      thread->wake();
+      std::unique_lock lock(mutex);
+      idle.wait(lock, [this] { return !backlog(); });
+   }
+   thread.reset();
+   // Any are left only if no thread could be started.
+   for (batch &next : queue)
+      resolver.resolve(next);
+   resolver.end_frame();
+}
+
+void
+drvtrace::tracepoint::flush(u_trace &ut, void *flush_data, uint32_t frame, bool free_data,
+                            listener *observer)
+{
+   if (!u_trace_has_points(&ut) && !free_data && !observer)
+      return;
+
+   u_trace_context *utctx = ut.utctx;
+   const batch flushed = {ut,    flush_data, observer,
+                          frame, free_data,  u_trace_perfetto_active(utctx)};
+   u_trace_init(&ut, utctx);
+   // If this fails the buffers are leaked, since the GPU may still write to them.
+   if (utctx->state && utctx->state->is_ours())
+      guarded([&] { utctx->state->flush(flushed); });
+}
+
+void
+u_trace_flush(u_trace *ut, void *flush_data, uint32_t frame_nr, bool free_data)
+{
+   flush(*ut, flush_data, frame_nr, free_data, nullptr);
+}
+
+void
+u_trace_context_process(u_trace_context *utctx, bool eof)
+{
+   if (utctx->state && utctx->state->is_ours())
+      guarded([&] { utctx->state->process(eof); });
+}

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "common/tracepoint/blocks.hpp"
+#include "common/tracepoint/resolver.hpp"
+#include "util/worker.hpp"
+
+// A context's queue of batches, and its worker. Thread-safe.
+struct u_trace_state {
+   using batch = drvtrace::tracepoint::batch;
+
+   u_trace_state(u_trace_context &utctx, drvtrace::tracepoint::text_output *output, uint32_t id)
+      : utctx(utctx), resolver(utctx, output, id)
+   {
+   }
+
+   // False in the child of a fork, which must leave this alone.
+   bool is_ours() const { return generation == drvtrace::fork_generation(); }
+
+   void flush(const batch &flushed);
+   void process(bool ends_frame);
+   // Processes what is left, and stops the worker.
+   void finish();
+   // How many batches have been flushed and not yet resolved.
+   size_t backlog() const { return unresolved.load(std::memory_order_acquire); }
+
+   u_trace_context &utctx;
+   drvtrace::tracepoint::block_pool blocks;
+   drvtrace::tracepoint::resolver resolver;
+
+   // These belong to the list in process.cpp.
+   u_trace_state *next = nullptr;
+   bool wants_perfetto = false;
+
+private:
+   drvtrace::worker::delay work();
+
+   const uint32_t generation = drvtrace::fork_generation();
+   std::mutex mutex;
+   std::condition_variable idle;
+   std::vector<batch> queue;
+   size_t released = 0; // the first of `queue`, which the worker may take
+   std::vector<batch> taken;
+   std::atomic<size_t> unresolved = 0;
+   bool is_asleep = true;
+   std::optional<drvtrace::worker> thread;
+};
+
+namespace drvtrace::tracepoint {
+
+// u_trace_flush, with a listener for this batch.
+void flush(u_trace &ut, void *flush_data, uint32_t frame, bool free_data, listener *observer);
+
+} // namespace drvtrace::tracepoint

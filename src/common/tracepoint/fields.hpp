@@ -1,0 +1,147 @@
+// Turns the fields of an event into text.
+#pragma once
+
+#include "util/perf/u_trace_priv.h"
+
+#include <bit>
+#include <charconv>
+#include <fmt/format.h>
+
+namespace drvtrace::tracepoint {
+
+// Text is written through a bare pointer, after asking for room.
+class text_buffer {
+public:
+   // A write of a number may touch this many bytes.
+   static constexpr size_t number_room = 24;
+
+   text_buffer() = default;
+   text_buffer(const text_buffer &) = delete;
+
+   char *room(size_t size)
+   {
+      if (size > static_cast<size_t>(limit - cursor)) [[unlikely]]
+         grow(size);
+      return cursor;
+   }
+   void advance_to(char *end) { cursor = end; }
+   void append(std::string_view text);
+
+   std::string_view view() const { return {storage.data(), size()}; }
+   size_t size() const { return cursor - storage.data(); }
+   void truncate(size_t size) { cursor = storage.data() + size; }
+
+private:
+   void grow(size_t more);
+
+   fmt::memory_buffer storage;
+   char *cursor = storage.data();
+   char *limit = cursor + storage.capacity();
+};
+
+// Most names are short, and two overlapping moves beat a call to memcpy.
+[[gnu::always_inline]] inline char *
+put(char *out, std::string_view text)
+{
+   const size_t size = text.size();
+   const auto both_ends = [&](size_t part) {
+      memcpy(out, text.data(), part);
+      memcpy(out + size - part, text.data() + size - part, part);
+   };
+   if (__builtin_constant_p(size) || size > 32)
+      memcpy(out, text.data(), size);
+   else if (size >= 16)
+      both_ends(16);
+   else if (size >= 8)
+      both_ends(8);
+   else if (size >= 4)
+      both_ends(4);
+   else if (size >= 2)
+      both_ends(2);
+   else if (size)
+      *out = text[0];
+   return out + size;
+}
+
+inline void
+text_buffer::append(std::string_view text)
+{
+   advance_to(put(room(text.size()), text));
+}
+
+constexpr uint64_t eight_digit_limit = 100'000'000;
+constexpr uint64_t each_byte = 0x0101010101010101;
+static_assert(std::endian::native == std::endian::little);
+
+// The decimal digits of a value below eight_digit_limit, one in each byte, in reading order.
+inline uint64_t
+eight_digits(uint32_t value)
+{
+   const uint64_t fours = value / 10'000 | uint64_t(value % 10'000) << 32;
+   const uint64_t hundreds = (fours * 10'486 >> 20) & 0x7f'0000007f;
+   const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+   const uint64_t tens = (twos * 103 >> 10) & 0x000f'000f'000f'000f;
+   return tens | (twos - tens * 10) << 8;
+}
+
+inline unsigned
+leading_zero_digits(uint64_t digits)
+{
+   return std::countr_zero(digits | uint64_t(1) << 56) / 8;
+}
+
+inline char *
+put_digits(char *out, uint64_t digits)
+{
+   digits += '0' * each_byte;
+   memcpy(out, &digits, 8);
+   return out + 8;
+}
+
+inline char *
+put_decimal(char *out, uint64_t value)
+{
+   if (value >= eight_digit_limit * eight_digit_limit) [[unlikely]]
+      return std::to_chars(out, out + 20, value).ptr;
+   const bool is_long = value >= eight_digit_limit;
+   const uint64_t digits = eight_digits(is_long ? value / eight_digit_limit : value);
+   const unsigned zeros = leading_zero_digits(digits);
+   out = put_digits(out, digits >> 8 * zeros) - zeros;
+   return is_long ? put_digits(out, eight_digits(value % eight_digit_limit)) : out;
+}
+
+enum class escaping {
+   none,
+   text, // no control characters or invalid UTF-8
+   csv,  // the same, inside quotes
+   json, // inside a string
+};
+
+// The general case of append_value.
+const u_trace_value *append_pieces(text_buffer &text, const u_trace_field &field,
+                                   const u_trace_value *values, escaping escape);
+
+// Appends a field's value, and returns the next field's first value.
+inline const u_trace_value *
+append_value(text_buffer &text, const u_trace_field &field, const u_trace_value *values,
+             escaping escape)
+{
+   if (field.piece_count != 1 || field.pieces->type != u_trace_piece_type::decimal)
+      return append_pieces(text, field, values, escape);
+   text.advance_to(put_decimal(text.room(text_buffer::number_room), values->integer));
+   return values + 1;
+}
+
+// Calls `function` with the u_trace_fields of an event.
+template <typename Function>
+void
+with_fields(u_trace_describe describe, const void *payload, const void *indirect,
+            u_trace_backend_type backend, Function function)
+{
+   const auto sink = [](void *data, const u_trace_fields &fields) {
+      (*static_cast<Function *>(data))(fields);
+   };
+   describe(payload, indirect, backend, sink, &function);
+}
+
+} // namespace drvtrace::tracepoint

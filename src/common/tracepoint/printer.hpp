@@ -1,0 +1,51 @@
+#pragma once
+
+#include "common/tracepoint/fields.hpp"
+#include "common/tracepoint/output.hpp"
+
+namespace drvtrace::tracepoint {
+
+struct event {
+   const u_tracepoint &tp;
+   const void *payload;
+   const void *indirect;
+   uint64_t time_ns;
+};
+
+// Prints one context's events in Mesa's three formats. For the worker alone, except for write_out.
+class printer {
+public:
+   printer(text_output &output, uint32_t context_id) : output(output), frame{context_id, 0} {}
+
+   void start_frame(uint32_t number);
+   void end_frame();
+   // Opens a batch, unless one is open. `delta_ns` is the time since the event before.
+   void print(const event &event, int64_t delta_ns);
+   void end_batch(uint64_t elapsed_ns);
+   // Forgets an open batch.
+   void abandon_batch();
+
+   // Writes the batches that have ended. Safe while the worker waits in a driver's callback.
+   void write_out();
+
+private:
+   void start_batch();
+   void write_ended();
+   void print_plain(const event &event, int64_t delta_ns);
+   void print_csv(const event &event);
+   void print_json(const event &event);
+   void append_pairs(const event &event, escaping escape);
+
+   text_output &output;
+   text_buffer batch;
+   char csv_prefix[32] = {}; // the frame and the batch
+   size_t csv_prefix_size = 0;
+   uint32_t batch_number = 0;
+   uint32_t depth = 0;
+
+   std::mutex mutex;
+   text_output::frame_id frame;
+   std::string ended;
+};
+
+} // namespace drvtrace::tracepoint
