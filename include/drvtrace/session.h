@@ -41,6 +41,9 @@ struct drvtrace_session_params {
 DRVTRACE_API struct drvtrace_session *
 drvtrace_session_create(const struct drvtrace_session_params *params);
 
+/* Whether drvtrace_session_create would return a session. */
+DRVTRACE_API bool drvtrace_session_wanted(const struct drvtrace_session_params *params);
+
 /* Call once, after adding the sources and before any hook. This is frame 0. With DRVTRACE_WAIT set
  * it blocks until `drvtrace capture` connects. */
 DRVTRACE_API void drvtrace_session_start(struct drvtrace_session *session);

@@ -56,6 +56,10 @@ struct drvtrace_source {
    /* A frame has ended, on the application's thread. Frames count from 1. */
    void (*frame_end)(void *data, uint64_t frame);
 
+   /* Once, after the last save, when the session is destroyed or the process exits. From then on
+    * the source's own threads must leave the device alone. */
+   void (*stop)(void *data);
+
    /* Frees `data`, in drvtrace_session_destroy. Later sources go first. */
    void (*destroy)(void *data);
 };

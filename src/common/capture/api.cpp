@@ -40,6 +40,13 @@ drvtrace_session_create(const drvtrace_session_params *params)
    });
 }
 
+bool
+drvtrace_session_wanted(const drvtrace_session_params *params)
+{
+   return guarded(
+      [&] { return read_options(params ? *params : drvtrace_session_params{}).has_value(); });
+}
+
 void
 drvtrace_session_start(drvtrace_session *session)
 {

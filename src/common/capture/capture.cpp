@@ -122,8 +122,8 @@ drvtrace_capture::publish(output_file &file, std::string_view extension)
    file.publish(stem, extension);
 
    if (!options.list_path.empty()) {
-      const unique_fd list(open(options.list_path.c_str(),
-                                O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+      const unique_fd list(
+         open(options.list_path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC));
       write_quietly(list.get(), file.path() + '\0');
    }
 }

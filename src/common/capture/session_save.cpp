@@ -187,4 +187,8 @@ drvtrace_session::shut_down()
          break;
       std::this_thread::sleep_for(1ms);
    }
+   for (const drvtrace_source &source : sources) {
+      if (source.stop)
+         guarded([&] { source.stop(source.data); });
+   }
 }

@@ -54,8 +54,15 @@ trigger_file::take()
    struct stat info;
    const bool exists = lstat(path.c_str(), &info) == 0;
    const bool created = was_created();
-   if (!shared)
-      return (exists || created) && remove();
+   if (!shared) {
+      if (!exists && !created)
+         return false;
+      // Whoever else watches the file may be first to remove it, and all of us capture.
+      const bool removed = remove();
+      const bool gone = !removed && lstat(path.c_str(), &info) != 0;
+      const bool created_meanwhile = was_created();
+      return removed || (gone && (created || created_meanwhile));
+   }
 
    // The driver may have removed it already, which leaves only the notification.
    if (created || (exists && !left_since_ns)) {
