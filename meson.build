@@ -27,6 +27,14 @@ if not python.found()
   python = import('python').find_installation('/usr/bin/python3', modules: ['mako'])
 endif
 
+# Takes a folder and another, each under the prefix or absolute, and prints the way to the first.
+relative_path = [
+  python,
+  '-c',
+  'import os, sys; print(os.path.relpath(*(os.path.join(sys.argv[1], p) for p in sys.argv[2:])))',
+  get_option('prefix'),
+]
+
 dep_threads = dependency('threads')
 dep_dl = cpp.find_library('dl', required: false)
 dep_vulkan_headers = dependency('vulkan').partial_dependency(compile_args: true, includes: true)

@@ -52,6 +52,14 @@ if not meson.is_subproject()
     install: true,
   )
   install_subdir('../include/drvtrace', install_dir: get_option('includedir'))
+
+  import('pkgconfig').generate(
+    name: 'drvtrace',
+    description: 'GPU memory traces, thread traces and timelines for Vulkan drivers',
+    libraries: ['-L${libdir}', '-ldrvtrace'],
+    libraries_private: [hide_static_symbols, '-lstdc++', '-lm', lib_deps],
+    variables: {'generator_dir': '${prefix}' / get_option('datadir') / 'drvtrace/generator'},
+  )
 endif
 
 if with_layer.allowed()
