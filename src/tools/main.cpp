@@ -13,6 +13,8 @@ try {
    app.require_subcommand(0, 1);
    add_run_command(app);
    add_capture_command(app);
+   add_report_command(app);
+   add_diff_command(app);
 
    try {
       app.parse(argc, argv);
