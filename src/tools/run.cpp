@@ -143,6 +143,7 @@ add_run_command(CLI::App &app)
       };
       if (option.value_name)
          command->add_option_function<std::string>(option.flag, set, help)
+            ->take_last()
             ->type_name(option.value_name);
       else
          command->add_flag_callback(

@@ -1,0 +1,144 @@
+/* A layer for one instance and device, that makes a driver look like another. TEST_QUIRK is one of
+ * transfer_only, compute_only, no_timestamps, 32_bits and no_calibration. The device is lost once
+ * the file device-is-lost exists. */
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <vulkan/vk_layer.h>
+
+static PFN_vkGetInstanceProcAddr next_instance_proc;
+static PFN_vkGetDeviceProcAddr next_device_proc;
+static PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families;
+static PFN_vkEnumerateDeviceExtensionProperties next_extensions;
+static PFN_vkCreateDevice next_create_device;
+static PFN_vkGetFenceStatus next_fence_status;
+static PFN_vkQueueWaitIdle next_wait_idle;
+
+static bool
+has_quirk(const char *name)
+{
+   const char *quirk = getenv("TEST_QUIRK");
+   return quirk && !strcmp(quirk, name);
+}
+
+/* The two create-infos begin alike. */
+static void *
+find_link(const void *chain, VkStructureType type)
+{
+   const VkLayerInstanceCreateInfo *info = chain;
+   while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
+      info = info->pNext;
+   return (void *)info;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+               VkInstance *instance)
+{
+   VkLayerInstanceCreateInfo *link =
+      find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+   next_instance_proc = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+   const VkResult result = ((PFN_vkCreateInstance)next_instance_proc(NULL, "vkCreateInstance"))(
+      info, allocator, instance);
+#define NEXT(name) (PFN_##name) next_instance_proc(*instance, #name)
+   next_families = NEXT(vkGetPhysicalDeviceQueueFamilyProperties);
+   next_extensions = NEXT(vkEnumerateDeviceExtensionProperties);
+   next_create_device = NEXT(vkCreateDevice);
+   return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+             const VkAllocationCallbacks *allocator, VkDevice *device)
+{
+   VkLayerDeviceCreateInfo *link =
+      find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+   next_device_proc = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+   const VkResult result = next_create_device(physical, info, allocator, device);
+   next_fence_status = (PFN_vkGetFenceStatus)next_device_proc(*device, "vkGetFenceStatus");
+   next_wait_idle = (PFN_vkQueueWaitIdle)next_device_proc(*device, "vkQueueWaitIdle");
+   return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL
+GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
+                                       VkQueueFamilyProperties *families)
+{
+   next_families(physical, count, families);
+   for (uint32_t i = 0; families && i < *count; i++) {
+      if (has_quirk("transfer_only"))
+         families[i].queueFlags &= VK_QUEUE_TRANSFER_BIT;
+      if (has_quirk("compute_only"))
+         families[i].queueFlags &= ~VK_QUEUE_GRAPHICS_BIT;
+      if (has_quirk("no_timestamps"))
+         families[i].timestampValidBits = 0;
+      if (has_quirk("32_bits"))
+         families[i].timestampValidBits = 32;
+   }
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char *layer, uint32_t *count,
+                                   VkExtensionProperties *extensions)
+{
+   const VkResult result = next_extensions(physical, layer, count, extensions);
+   for (uint32_t i = 0; extensions && has_quirk("no_calibration") && i < *count; i++) {
+      if (strstr(extensions[i].extensionName, "calibrated_timestamps"))
+         extensions[i] = extensions[0];
+   }
+   return result;
+}
+
+static VkResult
+unless_lost(VkResult result)
+{
+   return access("device-is-lost", F_OK) == 0 ? VK_ERROR_DEVICE_LOST : result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+GetFenceStatus(VkDevice device, VkFence fence)
+{
+   return unless_lost(next_fence_status(device, fence));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+QueueWaitIdle(VkQueue queue)
+{
+   return unless_lost(next_wait_idle(queue));
+}
+
+#define HOOK(command)                                                                              \
+   if (!strcmp(name, "vk" #command))                                                               \
+   return (PFN_vkVoidFunction)(command)
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
+GetDeviceProcAddr(VkDevice device, const char *name)
+{
+   HOOK(GetDeviceProcAddr);
+   HOOK(GetFenceStatus);
+   HOOK(QueueWaitIdle);
+   return next_device_proc(device, name);
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
+GetInstanceProcAddr(VkInstance instance, const char *name)
+{
+   HOOK(GetInstanceProcAddr);
+   HOOK(CreateInstance);
+   HOOK(CreateDevice);
+   HOOK(GetPhysicalDeviceQueueFamilyProperties);
+   HOOK(EnumerateDeviceExtensionProperties);
+   return next_instance_proc(instance, name);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *interface)
+{
+   interface->loaderLayerInterfaceVersion = 2;
+   interface->pfnGetInstanceProcAddr = GetInstanceProcAddr;
+   interface->pfnGetDeviceProcAddr = GetDeviceProcAddr;
+   return VK_SUCCESS;
+}
