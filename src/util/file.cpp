@@ -1,5 +1,7 @@
 #include "util/file.hpp"
 
+#include "util/log.hpp"
+
 #include <cstring>
 #include <fcntl.h>
 #include <filesystem>
@@ -48,10 +50,14 @@ void
 output_file::write_at(uint64_t offset, std::string_view bytes)
 {
    while (!bytes.empty()) {
-      const ssize_t written =
-         TEMP_FAILURE_RETRY(pwrite(fd.get(), bytes.data(), bytes.size(), offset));
+      ssize_t written;
+      int error;
+      {
+         const quiet_writes quiet;
+         written = TEMP_FAILURE_RETRY(pwrite(fd.get(), bytes.data(), bytes.size(), offset));
+         error = errno;
+      }
       if (written < 0) {
-         const int error = errno;
          // Half a record would spoil the whole ones before it.
          [[maybe_unused]] const int best_effort = ftruncate(fd.get(), end);
          fail(error);

@@ -1,8 +1,6 @@
 #include "util/log.hpp"
 
 #include <atomic>
-#include <cerrno>
-#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 #include <new>
@@ -79,26 +77,34 @@ printable(std::string_view text)
    return result;
 }
 
+quiet_writes::quiet_writes()
+{
+   sigemptyset(&raised_by_writes);
+   sigaddset(&raised_by_writes, SIGPIPE);
+   sigaddset(&raised_by_writes, SIGXFSZ);
+   pthread_sigmask(SIG_BLOCK, &raised_by_writes, &previous_mask);
+   errno = 0;
+}
+
+quiet_writes::~quiet_writes()
+{
+   const timespec no_wait = {};
+   if (errno == EPIPE || errno == EFBIG)
+      sigtimedwait(&raised_by_writes, nullptr, &no_wait);
+   pthread_sigmask(SIG_SETMASK, &previous_mask, nullptr);
+   errno = previous_errno;
+}
+
 void
 write_quietly(int fd, std::string_view text) noexcept
 {
-   const int saved_errno = errno;
-   sigset_t pipe_signal, previous;
-   sigemptyset(&pipe_signal);
-   sigaddset(&pipe_signal, SIGPIPE);
-   pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
+   const quiet_writes quiet;
    while (!text.empty()) {
       const ssize_t written = TEMP_FAILURE_RETRY(write(fd, text.data(), text.size()));
-      if (written < 0) {
-         const timespec no_wait = {};
-         if (errno == EPIPE)
-            sigtimedwait(&pipe_signal, nullptr, &no_wait);
+      if (written < 0)
          break;
-      }
       text.remove_prefix(written);
    }
-   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-   errno = saved_errno;
 }
 
 void

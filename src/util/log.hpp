@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cerrno>
+#include <csignal>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -11,7 +13,20 @@ namespace drvtrace {
 // cannot steer a terminal.
 std::string printable(std::string_view text);
 
-// Writes to a descriptor that the application may have closed or broken, without raising SIGPIPE.
+// While one exists, a failed write on this thread raises neither SIGPIPE nor SIGXFSZ, which would
+// end the application. errno is restored too.
+class quiet_writes {
+public:
+   quiet_writes();
+   ~quiet_writes();
+
+private:
+   sigset_t raised_by_writes;
+   sigset_t previous_mask;
+   const int previous_errno = errno;
+};
+
+// Writes to a descriptor that the application may have closed or broken.
 void write_quietly(int fd, std::string_view text) noexcept;
 
 // Writes one line to standard error, made printable.

@@ -120,7 +120,7 @@ def test_on_radv_one_trigger_gives_its_rgp_and_our_timeline(any_runner, display)
         VK_ICD_FILENAMES=icd,
         VK_DRIVER_FILES=icd,
         LD_LIBRARY_PATH=str(libraries),
-        MESA_VK_WSI_DEBUG="sw",
+        MESA_VK_WSI_DEBUG="sw,linear",
         RADV_THREAD_TRACE_CACHE_COUNTERS="0",
     )
     try:

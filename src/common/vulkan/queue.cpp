@@ -209,7 +209,8 @@ queue::submit(Next next, const char *name, std::span<const SubmitInfo> batches,
    const VkResult result =
       next(handle, batches.size(), batches.data(), has_seams && !fence ? work->arm_fence() : fence);
    if (!work) {
-      drvtrace_timeline_dropped(timer.timeline, "out of memory", 1);
+      drvtrace_timeline_dropped(timer.timeline, "a submit could not be given timestamps", 1);
+      was_wanted = false;
       return result;
    }
    // A fence by itself waits for all earlier submits.
@@ -217,11 +218,18 @@ queue::submit(Next next, const char *name, std::span<const SubmitInfo> batches,
    if (has_seams && fence && result == VK_SUCCESS)
       fenced = timer.vk.QueueSubmit(handle, 0, nullptr, work->arm_fence());
 
-   if (fenced == VK_ERROR_DEVICE_LOST)
-      work->failure = device_lost;
-   else if (!sewn || fenced != VK_SUCCESS)
-      work->failure = result == VK_SUCCESS ? "out of memory" : "the submit failed";
-   work->sent = has_seams && (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST);
+   const bool lost = fenced == VK_ERROR_DEVICE_LOST;
+   if (sewn && (result == VK_SUCCESS || lost)) {
+      work->sent = has_seams;
+      if (fenced != VK_SUCCESS)
+         work->failure = lost ? device_lost : "the driver refused a fence";
+   } else {
+      if (result == VK_SUCCESS)
+         drvtrace_timeline_dropped(timer.timeline, "a submit could not be given timestamps", 1);
+      work->release();
+      work->events.clear();
+      was_wanted = false;
+   }
    drvtrace_submission_sent(work->spans, name);
    close(*work);
    return result;

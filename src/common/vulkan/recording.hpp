@@ -48,7 +48,8 @@ public:
    }
    // Whether it can come twice in one submit.
    bool simultaneous() const { return state.simultaneous; }
-   // For the end of a buffer that no timestamp can follow.
+   // For the end of a buffer that no timestamp can follow: whether last() came after all its work.
+   bool ends_timed() const { return !state.dirty; }
    stamp last() const { return state.last; }
 
    std::atomic<VkCommandBuffer> handle = VK_NULL_HANDLE;

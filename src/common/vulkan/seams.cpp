@@ -112,6 +112,8 @@ time_segment(drvtrace_vk_timer &timer, submission &work, std::span<member> membe
          order.push_back({end_seam(vk, seam)});
       } else {
          boundary = buffer.recorded ? rebase(buffer.recorded->last(), buffer.base) : previous_stamp;
+         if (!buffer.recorded || !buffer.recorded->ends_timed())
+            trace_vk_untimed(&work.events.ut, at(boundary), "a render pass is suspended");
       }
       trace_vk_end_command_buffer(&work.events.ut, at(boundary));
    }

@@ -88,6 +88,7 @@ drvtrace_vk_spans::await(submission &work)
 {
    if (std::exchange(work.awaited, true))
       return;
+   last_stamp = previous_stamp;
    if (work.follows_gap) {
       std::ranges::fill(open, open_spans());
       last_ns = work.submit_ns;
@@ -96,6 +97,8 @@ drvtrace_vk_spans::await(submission &work)
       work.failure = "out of memory";
       guarded([&] { work.failure = fetch_results(work); });
    }
+   if (work.failure)
+      untimed = work.failure;
 }
 
 uint64_t
@@ -103,8 +106,10 @@ drvtrace_vk_spans::time_of(submission &work, stamp index)
 {
    await(work);
    // Each timestamp waits for all earlier work, so only a new calibration could step back.
-   if (!work.failure && index < work.times.size())
+   if (!work.failure && index < work.times.size() && std::exchange(last_stamp, index) != index) {
       last_ns = std::max(last_ns, work.times[index]);
+      untimed = nullptr;
+   }
    return last_ns;
 }
 
@@ -131,9 +136,8 @@ drvtrace_vk_spans::begin(stack kind, const void *flush_data, uint64_t time_ns,
    const auto &work = *static_cast<const submission *>(flush_data);
    open_spans &spans = open[kind];
    spans.depth++;
-   const char *reason = std::exchange(untimed, nullptr);
-   if (reason && spans.untimed.size() < max_open_untimed)
-      guarded([&] { spans.untimed.emplace_back(spans.depth, reason); });
+   if (untimed && spans.untimed.size() < max_open_untimed)
+      guarded([&] { spans.untimed.emplace_back(spans.depth, untimed); });
 
    if (callstack.empty())
       return drvtrace_span_begin(work.spans, kind, time_ns, &info);
@@ -150,7 +154,7 @@ drvtrace_vk_spans::end(stack kind, const void *flush_data, uint64_t time_ns)
 {
    const auto &work = *static_cast<const submission *>(flush_data);
    open_spans &spans = open[kind];
-   const char *reason = std::exchange(untimed, nullptr);
+   const char *reason = untimed;
    if (!spans.depth)
       return;
    if (!spans.untimed.empty() && spans.untimed.back().first == spans.depth) {
@@ -159,8 +163,8 @@ drvtrace_vk_spans::end(stack kind, const void *flush_data, uint64_t time_ns)
    }
    spans.depth--;
 
-   if (work.failure || reason)
-      drvtrace_span_untimed(work.spans, kind, work.failure ? work.failure : reason);
+   if (reason)
+      drvtrace_span_untimed(work.spans, kind, reason);
    else
       drvtrace_span_end(work.spans, kind, time_ns, nullptr);
 }

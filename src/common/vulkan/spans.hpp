@@ -35,8 +35,10 @@ struct drvtrace_vk_spans {
    // For any thread: once this returns, the worker makes no more Vulkan calls.
    void abandon_device();
 
-   // What the next event has been told.
+   // Why the present time is unknown. Work may have run unseen, so this lasts until a new
+   // timestamp.
    const char *untimed = nullptr;
+   // For the next span to begin.
    std::string callstack;
 
 private:
@@ -47,6 +49,7 @@ private:
    const uint32_t family;
    drvtrace_gpu_clock *clock = nullptr;
    uint64_t last_ns = 0;
+   drvtrace::vulkan::stamp last_stamp = drvtrace::vulkan::previous_stamp;
 
    struct open_spans {
       size_t depth = 0;

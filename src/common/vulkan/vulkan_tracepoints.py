@@ -58,7 +58,7 @@ def define_tracepoints() -> None:
     span("zone", [site])
     point("begin_transient_zone", "begin_range", [site, *text("name")])
 
-    # These two qualify the event that follows.
+    # These two qualify what follows.
     point("untimed", "marker", [Arg(type="const char *", var="reason", c_format="%s")])
     point("callstack", "marker", [blob("drvtrace_vk_callstack", "callstack")])
 
