@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <stdexcept>
+#include <sys/stat.h>
 
 namespace drvtrace {
 
@@ -100,6 +101,28 @@ output_file::publish(const std::string &stem, std::string_view extension)
       if (errno != EEXIST)
          fail(errno);
    }
+}
+
+void
+output_file::replace_with(output_file next)
+{
+   const std::filesystem::path path = published_path;
+   struct stat ours, named;
+   if (fstat(fd.get(), &ours) == 0 && lstat(path.c_str(), &named) == 0 &&
+       ours.st_dev == named.st_dev && ours.st_ino == named.st_ino) {
+      next.publish(".drvtrace-next", "");
+      if (rename(next.published_path.c_str(), path.c_str()) != 0) {
+         const int error = errno;
+         unlink(next.published_path.c_str());
+         fail(error);
+      }
+   } else {
+      // The user has moved the file, and whatever has its name now is not ours.
+      next.publish(path.stem(), path.extension().string());
+      published_path = next.published_path;
+   }
+   fd = std::move(next.fd);
+   end = next.end;
 }
 
 std::string

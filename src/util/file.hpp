@@ -55,6 +55,8 @@ public:
 
    // Names the file stem + extension, with a suffix if that is taken. Writing may go on.
    void publish(const std::string &stem, std::string_view extension);
+   // Goes on in `next`, which takes this published file's name in one step.
+   void replace_with(output_file next);
    // Empty until published.
    const std::string &path() const { return published_path; }
 
