@@ -46,6 +46,10 @@ struct drvtrace_source {
    void (*begin)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*end)(void *data, struct drvtrace_capture *capture, void *queue);
 
+   /* A trigger has fired, and this capture holds the past up to this moment. Runs under the
+    * session's lock, on any thread, before the other callbacks. Not every capture has one. */
+   void (*triggered)(void *data, struct drvtrace_capture *capture);
+
    /* Writes the capture, on the session's thread, or only lets go of it if it was cancelled.
     * With `last_call` it must make do with what it has. */
    enum drvtrace_progress (*save)(void *data, struct drvtrace_capture *capture, bool last_call);

@@ -38,6 +38,16 @@ tell_sources(job &capture, void (*drvtrace_source::*callback)(void *, drvtrace_c
    }
 }
 
+void
+end_at_trigger(job &capture)
+{
+   capture.ends_at_trigger = true;
+   for (const drvtrace_source *source : capture.sources) {
+      if (source->triggered)
+         guarded([&] { source->triggered(source->data, &capture); });
+   }
+}
+
 } // namespace
 
 drvtrace_session::drvtrace_session(drvtrace::options settings)
@@ -122,6 +132,13 @@ drvtrace_session::wake()
 {
    const std::lock_guard lock(mutex);
    if (worker)
+      worker->wake();
+}
+
+void
+drvtrace_session::try_wake()
+{
+   if (const std::unique_lock lock(mutex, std::try_to_lock); lock && worker)
       worker->wake();
 }
 
@@ -292,7 +309,7 @@ drvtrace_session::launch_locked(const job_ptr &capture)
    latest = capture->outcome;
    // At start-up there is no past yet, so it is saved with the first frames.
    if (capture->config.empty() && released && !options.per_submit) {
-      capture->ends_at_trigger = true;
+      end_at_trigger(*capture);
       capture->save_past_at_ns = 0;
       wake();
    }
@@ -338,8 +355,8 @@ drvtrace_session::save_past_locked(drvtrace_reason reason)
    if (capture->sources.empty())
       return false;
    capture->state = DRVTRACE_STATE_WAITING;
-   capture->ends_at_trigger = true;
    unsaved.push_back(capture);
+   end_at_trigger(*capture);
    wake();
    return true;
 }

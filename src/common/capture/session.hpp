@@ -87,6 +87,8 @@ struct drvtrace_session {
 
    // Runs the sources' tick soon.
    void wake();
+   // The same if the lock is free, for a hook that may be under a driver's lock.
+   void try_wake();
 
 private:
    using job = drvtrace::job;
