@@ -3,6 +3,7 @@
 
 #include "layer/frames.hpp"
 #include "layer/hidden_modes.hpp"
+#include "layer/memory/memory.hpp"
 #include "layer/timing.hpp"
 #include "util/log.hpp"
 
@@ -53,6 +54,7 @@ extras
 request_extras(const device &state, device_request &request)
 {
    extras asked;
+   memory::request_reports(state, request);
    if (state.timeline || drvtrace_vk_timer_prints())
       asked.timer = timing::request_extras(request);
    return asked;
@@ -61,6 +63,7 @@ request_extras(const device &state, device_request &request)
 void
 stack_modules(device &state, const VkDeviceCreateInfo &info, const extras &granted)
 {
+   memory::stack(state, info);
    timing::stack(state, info, granted.timer);
    frames::stack(state, info);
 }
@@ -83,6 +86,7 @@ begin_session(device &state, const hidden_modes &hidden)
       .driver_name = "drvtrace",
    };
    state.timeline = drvtrace_timeline_create(state.session, &timeline_params);
+   memory::begin(state);
 }
 
 VKAPI_ATTR void VKAPI_CALL

@@ -15,6 +15,9 @@ NEWER_COMMANDS = {
     "CmdEndRendering2KHR": ["CmdEndRendering2EXT"],
     "CmdBeginPerTileExecutionQCOM": [],
     "CmdEndPerTileExecutionQCOM": [],
+    # The hooks of these two cast them to their real types.
+    "MapMemory2": ["MapMemory2KHR"],
+    "UnmapMemory2": ["UnmapMemory2KHR"],
 }
 
 # Commands that may stand between the parts of a suspended pass, or that have hooks of their own.

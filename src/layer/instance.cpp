@@ -1,6 +1,7 @@
 // The layer's entry point, and what it does for an instance.
 #include "layer/device.hpp"
 #include "layer/hidden_modes.hpp"
+#include "layer/memory/memory.hpp"
 #include "util/log.hpp"
 
 #include <algorithm>
@@ -14,11 +15,13 @@ bool
 create_extended(PFN_vkCreateInstance create, VkInstanceCreateInfo info,
                 const VkAllocationCallbacks *allocator, VkInstance *handle)
 {
-   constexpr std::string_view extension = VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME;
    std::vector<const char *> names(info.ppEnabledExtensionNames,
                                    info.ppEnabledExtensionNames + info.enabledExtensionCount);
-   if (!std::ranges::count(names, extension))
-      names.push_back(extension.data());
+   for (const char *extension : {VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME,
+                                 VK_EXT_DEBUG_UTILS_EXTENSION_NAME}) {
+      if (!std::ranges::count(names, std::string_view(extension)))
+         names.push_back(extension);
+   }
    info.enabledExtensionCount = names.size();
    info.ppEnabledExtensionNames = names.data();
    return create(&info, allocator, handle) == VK_SUCCESS;
@@ -46,12 +49,12 @@ try {
       state->get_proc_addr(VK_NULL_HANDLE, "vkCreateInstance"));
    const bool is_core = state->api_version >= VK_API_VERSION_1_1;
    link.u.pLayerInfo = ours.pNext;
-   state->extended = state->armed && !is_core && create_extended(create, *info, allocator, handle);
-   if (!state->extended) {
+   const bool has_additions = state->armed && create_extended(create, *info, allocator, handle);
+   state->extended = has_additions || is_core;
+   if (!has_additions) {
       link.u.pLayerInfo = ours.pNext;
       if (const VkResult result = create(info, allocator, handle); result != VK_SUCCESS)
          return result;
-      state->extended = is_core;
    }
 
    state->handle = *handle;
@@ -63,6 +66,8 @@ try {
       GET(*state, DestroyInstance)(*handle, allocator);
       throw;
    }
+   if (has_additions)
+      memory::watch_addresses(*state);
    return state.release(), VK_SUCCESS;
 } catch (const std::bad_alloc &) {
    return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -72,6 +77,7 @@ VKAPI_ATTR void VKAPI_CALL
 destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
 {
    const std::unique_ptr<instance> state(instances.find(handle));
+   memory::unwatch_addresses(*state);
    instances.remove(state.get());
    GET(*state, DestroyInstance)(handle, allocator);
 }

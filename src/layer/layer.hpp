@@ -4,6 +4,7 @@
 // module hooks costs nothing: the application gets the next layer's own pointer.
 #pragma once
 
+#include "drvtrace/memory.h"
 #include "drvtrace/timeline.h"
 #include "layer/dispatch.hpp"
 #include "layer/registry.hpp"
@@ -31,6 +32,7 @@ struct instance {
    // is enabled, unless `extended` is false.
    bool armed = false;
    bool extended = false;
+   VkDebugUtilsMessengerEXT address_messenger = VK_NULL_HANDLE;
    std::atomic<bool> has_surface = false;
    std::atomic<uint32_t> x11_window = 0;
 };
@@ -63,10 +65,11 @@ struct device {
    PFN_vkGetDeviceProcAddr get_proc_addr = nullptr;
    VkResult(VKAPI_PTR *set_loader_data)(VkDevice, void *) = nullptr;
 
-   // Either may be null. The session, with its sources, is destroyed before the modules and before
+   // Any may be null. The session, with its sources, is destroyed before the modules and before
    // the driver's device.
    drvtrace_session *session = nullptr;
    drvtrace_timeline *timeline = nullptr;
+   drvtrace_memory *memory = nullptr;
 
    device_dispatch driver = {};
    device_dispatch top = {};

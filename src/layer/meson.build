@@ -9,6 +9,7 @@ layer_sources = files(
   'timing.cpp',
   'timing_commands.cpp',
 )
+subdir('memory')
 layer_sources += custom_target(
   'layer_dispatch',
   input: ['generate_dispatch.py', vk_xml],

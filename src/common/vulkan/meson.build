@@ -20,3 +20,4 @@ lib_sources += custom_target(
   ],
   depend_files: u_trace_generator,
 )
+subdir('memory')

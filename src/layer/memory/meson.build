@@ -1,0 +1,1 @@
+layer_sources += files('allocations.cpp', 'objects.cpp', 'queues.cpp', 'reports.cpp', 'resources.cpp')
