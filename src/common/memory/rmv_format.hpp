@@ -202,6 +202,16 @@ struct resource_destroy {
    static constexpr field id{8, 39};
 };
 
+// By type, without what follows; 0 for the reserved type.
+constexpr uint8_t token_sizes[] = {
+   timestamp::bytes,          resource_update::bytes, 0,
+   page_table_update::bytes,  userdata::bytes,        misc::bytes,
+   resource_reference::bytes, resource_bind::bytes,   process_event::bytes,
+   page_reference::bytes,     cpu_map::bytes,         virtual_free::bytes,
+   virtual_allocate::bytes,   resource_create::bytes, time_delta::bytes,
+   resource_destroy::bytes,
+};
+
 constexpr unsigned driver_owner = 2;
 
 // A token of this layout, with only its type set.
