@@ -14,6 +14,10 @@ cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: ['c', 'cpp'])
 add_project_arguments('-DFMT_HEADER_ONLY', language: 'cpp')
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])
+endif
 
 # A driver that pulls in the subproject wants the library alone.
 with_layer = get_option('layer').disable_auto_if(meson.is_subproject())

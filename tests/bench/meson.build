@@ -1,0 +1,2 @@
+subdir('capture')
+subdir('vulkan')
