@@ -54,6 +54,7 @@ def utrace_generate(
     shared = {
         "tracepoints": list(TRACEPOINTS.values()),
         "toggles": Toggles(trace_toggle_name, trace_toggle_defaults, origin),
+        "table": f"__trace_{next(iter(TRACEPOINTS), '')}_table",
         "ctx_param": ctx_param,
     }
     files = {}

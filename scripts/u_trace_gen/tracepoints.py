@@ -117,6 +117,14 @@ class Tracepoint:
         """A definition file may replace this, to print the name alone."""
         return bool(self.args)
 
+    @property
+    def is_inline(self) -> bool:
+        """Whether the header can record it, with none of the source's declarations."""
+        copied = all(
+            arg in self.args and not arg.copy_func and arg.type != "str" for arg in self.members
+        )
+        return copied and not self.indirects and not self.tp_markers
+
     def span(self) -> tuple[str, str]:
         """Which end of a span this is, and the span's name: intel_end_draw ends `draw`."""
         named = re.fullmatch(r"(?:\w+?_)??(begin|start|end)_(\w+)", self.name)

@@ -1,2 +1,3 @@
 subdir('capture')
 subdir('vulkan')
+subdir('tracepoint')

@@ -39,7 +39,8 @@ typedef void *(*u_trace_create_buffer)(struct u_trace_context *utctx, uint64_t s
 typedef void (*u_trace_delete_buffer)(struct u_trace_context *utctx, void *buffer);
 
 /* Emits a command that writes a timestamp. `flags` are the tracepoint's tp_flags. Returns false if
- * it emitted nothing, and the event then shares the timestamp of the one before it. */
+ * it emitted nothing, and the event then shares the timestamp of the one before it. Neither this
+ * nor u_trace_capture_data may record into `ut`. */
 typedef bool (*u_trace_record_ts)(struct u_trace *ut, void *cs, void *timestamps, uint64_t offset_B,
                                   uint32_t flags);
 
@@ -78,6 +79,7 @@ enum u_trace_type {
    U_TRACE_TYPE_INDIRECTS = 1 << 5,
    U_TRACE_TYPE_CSV = 1 << 6,
    U_TRACE_TYPE_RANGES = 1 << 7,
+   U_TRACE_TYPE_CSV_UNQUOTED = 1 << 8,
 
    U_TRACE_TYPE_PRINT_JSON = U_TRACE_TYPE_PRINT | U_TRACE_TYPE_JSON,
    U_TRACE_TYPE_PRINT_CSV = U_TRACE_TYPE_PRINT | U_TRACE_TYPE_CSV,

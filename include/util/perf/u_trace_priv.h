@@ -2,7 +2,7 @@
 #ifndef DRVTRACE_U_TRACE_PRIV_H
 #define DRVTRACE_U_TRACE_PRIV_H
 
-#include "util/perf/u_trace.h"
+#include "util/perf/u_trace_record.h"
 
 #include <cinttypes>
 #include <cstring>
@@ -79,28 +79,8 @@ struct u_tracepoint {
                     const void *payload, const void *indirect);
 };
 
-// Stands before each payload. A record whose size does not fit has a block to itself.
-struct u_trace_header {
-   static constexpr uint32_t shares_timestamp = 1 << 16;
-   static constexpr uint32_t size_shift = 15; // sizes are multiples of 4
-
-   uint32_t bits;
-
-   uint16_t index() const { return bits; }
-   uint32_t size() const { return (bits >> size_shift) & ~3u; }
-   char *payload(size_t alignment)
-   {
-      char *after = reinterpret_cast<char *>(this + 1);
-      return alignment <= 4 ? after
-                            : after + (-reinterpret_cast<uintptr_t>(after) & (alignment - 1));
-   }
-};
-
 extern "C" {
 
-// Makes sure that the next event fits, or returns false if it has to be dropped.
-DRVTRACE_API bool u_trace_make_room(u_trace *ut, const u_tracepoint *const *table, uint64_t size);
-DRVTRACE_API void u_trace_share_timestamp(u_trace *ut, u_trace_header *header);
 // Captures the indirect arguments of the latest event.
 DRVTRACE_API void u_trace_capture_indirects(u_trace *ut, void *cs, const u_trace_address *addresses,
                                             const uint32_t *sizes, uint32_t count);
@@ -118,21 +98,6 @@ DRVTRACE_API void u_trace_visit_fields(const u_tracepoint *tp, const void *paylo
                                        void *data);
 }
 
-template <typename Payload>
-constexpr uint64_t
-u_trace_record_size(uint64_t payload_size)
-{
-   static_assert(alignof(Payload) <= 256);
-   return (alignof(Payload) > 4 ? alignof(Payload) : 4) + ((payload_size + 3) & ~uint64_t(3));
-}
-
-inline bool
-u_trace_fits(const u_trace *ut, const u_tracepoint *const *table, uint64_t size)
-{
-   return ut->open.table == table && size <= static_cast<size_t>(ut->limit - ut->cursor) &&
-          ut->timestamp_offset != ut->timestamp_limit;
-}
-
 // A tail call to this keeps the usual path free of saved registers.
 template <auto Trace, const u_tracepoint *const *Table, typename... Args>
 [[gnu::cold, gnu::noinline]] void
@@ -140,24 +105,6 @@ u_trace_retry(u_trace *ut, u_trace_type enabled_traces, uint64_t size, Args... a
 {
    if (u_trace_make_room(ut, Table, size))
       Trace(ut, enabled_traces, args...);
-}
-
-inline u_trace_header *
-u_trace_append(u_trace *ut, uint16_t index, uint64_t size)
-{
-   auto *header = reinterpret_cast<u_trace_header *>(ut->cursor);
-   ut->cursor += size;
-   header->bits = static_cast<uint32_t>(size << u_trace_header::size_shift) | index;
-   return header;
-}
-
-inline void
-u_trace_stamp(u_trace *ut, void *cs, u_trace_header *header, uint16_t flags)
-{
-   const uint32_t offset = ut->timestamp_offset;
-   ut->timestamp_offset = offset + ut->utctx->timestamp_size_bytes;
-   if (DRVTRACE_UNLIKELY(!ut->utctx->record_timestamp(ut, cs, ut->open.timestamps, offset, flags)))
-      u_trace_share_timestamp(ut, header);
 }
 
 // A length that is negative or absurd stays too large to record, and cannot overflow a sum.

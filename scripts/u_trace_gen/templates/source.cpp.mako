@@ -108,7 +108,7 @@ __attribute__((format(printf, 3, 4))) void ${marker}(struct u_trace_context *, v
 extern "C" const u_tracepoint __tp_${tp.name};
 %   endfor
 
-static constexpr const u_tracepoint *__table[] = {
+const u_tracepoint *const ${table}[] = {
 %   for tp in tracepoints:
    &__tp_${tp.name},
 %   endfor
@@ -118,7 +118,8 @@ static constexpr const u_tracepoint *__table[] = {
 <%
     payload = f"struct trace_{tp.name}"
     cs = "cs" if tp.need_cs_param else "nullptr"
-    flags = f"uint16_t({' | '.join(f'uint16_t({flag})' for flag in tp.tp_flags)})" if tp.tp_flags else "0"
+    flags = " | ".join(f"uint16_t({flag})" for flag in tp.tp_flags) or "0"
+    flags = f"uint16_t({flags})" if len(tp.tp_flags) > 1 else flags
     edge, span_name = tp.span()
     printed = tp.can_generate_print()
     unstructured = bool(printed and tp.tp_print)
@@ -142,6 +143,9 @@ ${call("   u_trace_notify", [tp.tp_perfetto, "pctx", "ts_ns", "tp_idx", "flush_d
 }
 %   endif
 
+%   if tp.is_inline and tp.tp_flags:
+const uint16_t __trace_${tp.name}_flags = ${flags};
+%   endif
 const u_tracepoint __tp_${tp.name} = {
    "${tp.name}", "${span_name}", ${index}, ${flags},
    alignof(${payload}), ${tp.indirect_offset(len(tp.indirects))},
@@ -196,14 +200,12 @@ ${call(f"__trace_{tp.name}", ["struct u_trace *ut", "enum u_trace_type enabled_t
 %   for arg in tp.variables:
    const uint64_t __length_${arg.name} = u_trace_length(${arg.length_arg});
 %   endfor
-   const uint64_t __size = u_trace_record_size<${payload}>(${size});
-   if (DRVTRACE_UNLIKELY(!u_trace_fits(ut, __table, __size)))
-${call(f"      return u_trace_retry<__trace_{tp.name}, __table>", ["ut", "enabled_traces", "__size", *tp.parameter_names()], ";")}
+   const uint64_t __size = u_trace_record_size(alignof(${payload}), ${size});
+   if (DRVTRACE_UNLIKELY(!u_trace_fits(ut, enabled_traces, ${table}, __size)))
+${call(f"      return u_trace_retry<__trace_{tp.name}, {table}>", ["ut", "enabled_traces", "__size", *tp.parameter_names()], ";")}
 
-   u_trace_header *__header = u_trace_append(ut, ${index}, __size);
-%   if tp.members or tp.tp_markers:
-   auto *__entry = reinterpret_cast<${payload} *>(__header->payload(alignof(${payload})));
-%   endif
+   [[maybe_unused]] auto *__entry =
+      static_cast<${payload} *>(u_trace_append(ut, ${index}, __size, alignof(${payload})));
 %   for statement in fixed:
    ${statement};
 %   endfor
@@ -218,7 +220,7 @@ ${call(f"      return u_trace_retry<__trace_{tp.name}, __table>", ["ut", "enable
    ${statement};
 %     endfor
 %   endfor
-   u_trace_stamp(ut, ${cs}, __header, ${flags});
+   u_trace_stamp(ut, ${cs}, __size, ${flags});
 %   if tp.indirects:
    if (enabled_traces & U_TRACE_TYPE_INDIRECTS) {
       const u_trace_address __addresses[] = {${", ".join(arg.var for arg in tp.indirects)}};

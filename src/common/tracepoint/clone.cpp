@@ -35,9 +35,9 @@ find_anchor(const run_list &runs, size_t index, uint32_t event, uint32_t timesta
       const u_trace_run &run = runs[at];
       const uint32_t count = at == index ? event - run.first_event + 1 : run.count;
       std::optional<uint32_t> owner;
-      u_trace_header *header = first_record(run);
-      for (uint32_t i = 0; i < count; i++, header = next_record(header)) {
-         if (!(header->bits & u_trace_header::shares_timestamp))
+      record next(run);
+      for (uint32_t i = 0; i < count; i++, next.advance()) {
+         if (!next.shares_timestamp())
             owner = i;
       }
       if (at == index && owner == count - 1)

@@ -39,25 +39,29 @@ private:
    char *limit = cursor + storage.capacity();
 };
 
+template <size_t Part>
+[[gnu::always_inline]] inline void
+put_ends(char *out, std::string_view text)
+{
+   memcpy(out, text.data(), Part);
+   memcpy(out + text.size() - Part, text.data() + text.size() - Part, Part);
+}
+
 // Most names are short, and two overlapping moves beat a call to memcpy.
 [[gnu::always_inline]] inline char *
 put(char *out, std::string_view text)
 {
    const size_t size = text.size();
-   const auto both_ends = [&](size_t part) {
-      memcpy(out, text.data(), part);
-      memcpy(out + size - part, text.data() + size - part, part);
-   };
    if (__builtin_constant_p(size) || size > 32)
       memcpy(out, text.data(), size);
    else if (size >= 16)
-      both_ends(16);
+      put_ends<16>(out, text);
    else if (size >= 8)
-      both_ends(8);
+      put_ends<8>(out, text);
    else if (size >= 4)
-      both_ends(4);
+      put_ends<4>(out, text);
    else if (size >= 2)
-      both_ends(2);
+      put_ends<2>(out, text);
    else if (size)
       *out = text[0];
    return out + size;
@@ -74,7 +78,7 @@ constexpr uint64_t each_byte = 0x0101010101010101;
 static_assert(std::endian::native == std::endian::little);
 
 // The decimal digits of a value below eight_digit_limit, one in each byte, in reading order.
-inline uint64_t
+[[gnu::always_inline]] inline uint64_t
 eight_digits(uint32_t value)
 {
    const uint64_t fours = value / 10'000 | uint64_t(value % 10'000) << 32;
@@ -98,9 +102,13 @@ put_digits(char *out, uint64_t digits)
    return out + 8;
 }
 
-inline char *
+[[gnu::always_inline]] inline char *
 put_decimal(char *out, uint64_t value)
 {
+   if (value < 10) {
+      *out = '0' + value;
+      return out + 1;
+   }
    if (value >= eight_digit_limit * eight_digit_limit) [[unlikely]]
       return std::to_chars(out, out + 20, value).ptr;
    const bool is_long = value >= eight_digit_limit;
@@ -122,7 +130,7 @@ const u_trace_value *append_pieces(text_buffer &text, const u_trace_field &field
                                    const u_trace_value *values, escaping escape);
 
 // Appends a field's value, and returns the next field's first value.
-inline const u_trace_value *
+[[gnu::always_inline]] inline const u_trace_value *
 append_value(text_buffer &text, const u_trace_field &field, const u_trace_value *values,
              escaping escape)
 {

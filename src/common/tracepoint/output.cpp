@@ -157,7 +157,8 @@ text_output::write(std::string_view batches, frame_id frame)
       return;
    if (is_stream) {
       const int fd = file ? file.get() : STDOUT_FILENO;
-      write_quietly(fd, lead_in(!last_frame, frame));
+      if (const std::string text = lead_in(!last_frame, frame); !text.empty())
+         write_quietly(fd, text);
       write_quietly(fd, batches);
    } else {
       const write_lock lock(file.get());

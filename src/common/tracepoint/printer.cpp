@@ -9,16 +9,6 @@ constexpr size_t write_size = 64 << 10;
 constexpr size_t line_room = 128; // for the numbers and punctuation of an event
 constexpr uint32_t max_indentation = 64;
 
-// %016llu
-char *
-put_time(char *out, uint64_t time_ns)
-{
-   if (time_ns >= eight_digit_limit * eight_digit_limit) [[unlikely]]
-      return put_decimal(out, time_ns);
-   out = put_digits(out, eight_digits(time_ns / eight_digit_limit));
-   return put_digits(out, eight_digits(time_ns % eight_digit_limit));
-}
-
 // %+9lld
 char *
 put_delta(char *out, int64_t delta_ns)
@@ -39,6 +29,36 @@ put_delta(char *out, int64_t delta_ns)
 }
 
 } // namespace
+
+[[gnu::always_inline]] inline void
+time_text::move_to(uint64_t time_ns)
+{
+   if (time_ns < base_ns || time_ns - base_ns >= eight_digit_limit) [[unlikely]] {
+      base_ns = time_ns - time_ns % eight_digit_limit;
+      size = fmt::format_to(upper_digits, "{:08}", time_ns / eight_digit_limit) - upper_digits;
+      zeros = strspn(upper_digits, "0");
+   }
+}
+
+// %016llu
+[[gnu::always_inline]] inline char *
+time_text::put(char *out, uint64_t time_ns)
+{
+   move_to(time_ns);
+   memcpy(out, upper_digits, 16);
+   return put_digits(out + size, eight_digits(time_ns - base_ns));
+}
+
+// %llu
+[[gnu::always_inline]] inline char *
+time_text::put_unpadded(char *out, uint64_t time_ns)
+{
+   if (time_ns < eight_digit_limit)
+      return put_decimal(out, time_ns);
+   move_to(time_ns);
+   memcpy(out, upper_digits + zeros, 16);
+   return put_digits(out + size - zeros, eight_digits(time_ns - base_ns));
+}
 
 void
 printer::start_frame(uint32_t number)
@@ -156,9 +176,9 @@ printer::print_plain(const event &event, int64_t delta_ns)
    const size_t indentation = 3 * std::min(depth, max_indentation);
    depth += tp.type == u_tracepoint_type_begin_range;
 
-   char *out = put_time(batch.room(line_room + indentation + tp.name.size()), event.time_ns);
+   char *out = time.put(batch.room(line_room + indentation + tp.name.size()), event.time_ns);
    out = put(put_delta(put(out, " "), delta_ns), ": ");
-   out = put(std::fill_n(out, indentation, ' '), tp.name);
+   out = put(indentation ? std::fill_n(out, indentation, ' ') : out, tp.name);
    if (tp.print) {
       batch.advance_to(put(out, ": "));
       append_pairs(event, escaping::text);
@@ -172,12 +192,15 @@ printer::print_csv(const event &event)
 {
    char *out = batch.room(line_room + event.tp.name.size());
    memcpy(out, csv_prefix, sizeof(csv_prefix));
-   out = put(put_decimal(out + csv_prefix_size, event.time_ns), ",");
+   out = put(time.put_unpadded(out + csv_prefix_size, event.time_ns), ",");
    out = put(put(out, event.tp.name), ",");
    if (event.tp.print) {
-      batch.advance_to(put(out, "\""));
-      append_pairs(event, escaping::csv);
-      out = put(batch.room(2), "\"");
+      *out = '"';
+      batch.advance_to(out + quotes_csv);
+      append_pairs(event, quotes_csv ? escaping::csv : escaping::text);
+      out = batch.room(2);
+      *out = '"';
+      out += quotes_csv;
    }
    batch.advance_to(put(out, "\n"));
 }
@@ -187,7 +210,7 @@ printer::print_json(const event &event)
 {
    char *out = put(batch.room(line_room + event.tp.name.size()), "{\n\"event\": \"");
    out = put(put(out, event.tp.name), "\",\n\"time_ns\": \"");
-   out = put(put_time(out, event.time_ns), "\",\n\"params\": {");
+   out = put(time.put(out, event.time_ns), "\",\n\"params\": {");
    if (event.tp.print) {
       batch.advance_to(out);
       const auto append = [this](const u_trace_fields &fields) {

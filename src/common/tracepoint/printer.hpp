@@ -12,6 +12,21 @@ struct event {
    uint64_t time_ns;
 };
 
+// Prints timestamps, and keeps the digits that change only ten times a second.
+class time_text {
+public:
+   char *put(char *out, uint64_t time_ns);
+   char *put_unpadded(char *out, uint64_t time_ns);
+
+private:
+   void move_to(uint64_t time_ns);
+
+   uint64_t base_ns = 0;
+   char upper_digits[24] = "00000000";
+   size_t size = 8;
+   size_t zeros = 8;
+};
+
 // Prints one context's events in Mesa's three formats. For the worker alone, except for write_out.
 class printer {
 public:
@@ -37,7 +52,9 @@ private:
    void append_pairs(const event &event, escaping escape);
 
    text_output &output;
+   const bool quotes_csv = !u_trace_is_enabled(U_TRACE_TYPE_CSV_UNQUOTED);
    text_buffer batch;
+   time_text time;
    char csv_prefix[32] = {}; // the frame and the batch
    size_t csv_prefix_size = 0;
    uint32_t batch_number = 0;

@@ -135,11 +135,11 @@ u_trace_make_room(u_trace *ut, const u_tracepoint *const *table, uint64_t size)
 }
 
 void
-u_trace_share_timestamp(u_trace *ut, u_trace_header *header)
+u_trace_share_timestamp(u_trace *ut, size_t size)
 {
    // The first event has nothing to share, and keeps its own slot.
    if (ut->open.first_event || ut->timestamp_offset != ut->utctx->timestamp_size_bytes) {
-      header->bits |= u_trace_header::shares_timestamp;
+      *reinterpret_cast<uint32_t *>(ut->cursor - size) |= U_TRACE_SHARES_TIMESTAMP;
       ut->shares_timestamps = true;
    }
 }
@@ -161,8 +161,7 @@ u_trace_capture_indirects(u_trace *ut, void *cs, const u_trace_address *addresse
       if (const uint32_t earlier = open_count(*ut) - 1) {
          history.runs.push_back(slice(ut->open, 0, earlier, utctx.timestamp_size_bytes));
          ut->open = slice(ut->open, earlier, 0, utctx.timestamp_size_bytes);
-         ut->open.start =
-            reinterpret_cast<char *>(first_record(ut->open)) - ut->open.block->bytes();
+         ut->open.start = record(ut->open).bytes - ut->open.block->bytes();
          ut->open.skip = 0;
       }
       void *buffer = ut->open.indirect = history.indirect;

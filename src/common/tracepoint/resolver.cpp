@@ -107,12 +107,12 @@ resolver::deliver_events(const batch &batch)
 
    for (size_t index = 0; index < runs.size(); index++) {
       const u_trace_run run = runs[index];
-      u_trace_header *header = first_record(run);
+      record next(run);
       uint32_t offset = run.timestamp_offset;
       for (uint32_t i = 0; i < run.count;
-           i++, header = next_record(header), offset += utctx.timestamp_size_bytes) {
-         const u_tracepoint &tp = *run.table[header->index()];
-         if (!(header->bits & u_trace_header::shares_timestamp))
+           i++, next.advance(), offset += utctx.timestamp_size_bytes) {
+         const u_tracepoint &tp = *run.table[next.index()];
+         if (!next.shares_timestamp())
             reader.move_to(run.timestamps, offset, tp.flags);
          if (run.kind != run_live)
             continue;
@@ -124,7 +124,7 @@ resolver::deliver_events(const batch &batch)
          last_ns = time_ns;
 
          const void *indirect = tp.indirect_size ? indirect_data(i ? nullptr : &run, tp) : nullptr;
-         const event event = {tp, header->payload(tp.alignment), indirect, time_ns};
+         const event event = {tp, u_trace_payload(next.bytes, tp.alignment), indirect, time_ns};
          if (text)
             text->print(event, delta_ns);
          if (ranges)

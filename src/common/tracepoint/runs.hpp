@@ -71,20 +71,25 @@ private:
    size_t closed_count = 0;
 };
 
-inline u_trace_header *
-next_record(u_trace_header *header)
-{
-   return reinterpret_cast<u_trace_header *>(reinterpret_cast<char *>(header) + header->size());
-}
+// A view of a record, as u_trace_record.h lays it out.
+class record {
+public:
+   // The run's first event.
+   explicit record(const u_trace_run &run) : bytes(run.block->bytes() + run.start)
+   {
+      for (uint32_t i = 0; i < run.skip; i++)
+         advance();
+   }
 
-inline u_trace_header *
-first_record(const u_trace_run &run)
-{
-   auto *header = reinterpret_cast<u_trace_header *>(run.block->bytes() + run.start);
-   for (uint32_t i = 0; i < run.skip; i++)
-      header = next_record(header);
-   return header;
-}
+   void advance() { bytes += (header() >> U_TRACE_SIZE_SHIFT) & ~3u; }
+   uint16_t index() const { return header(); }
+   bool shares_timestamp() const { return header() & U_TRACE_SHARES_TIMESTAMP; }
+
+   char *bytes;
+
+private:
+   uint32_t header() const { return *reinterpret_cast<const uint32_t *>(bytes); }
+};
 
 // `count` events of a run, after its first `skip`.
 inline u_trace_run

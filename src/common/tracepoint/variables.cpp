@@ -20,10 +20,15 @@ struct trace_word {
 };
 
 constexpr trace_word trace_words[] = {
-   {"print", U_TRACE_TYPE_PRINT},         {"print_json", U_TRACE_TYPE_PRINT_JSON},
-   {"print_csv", U_TRACE_TYPE_PRINT_CSV}, {"perfetto", U_TRACE_TYPE_PERFETTO_ENV},
-   {"markers", U_TRACE_TYPE_MARKERS},     {"indirects", U_TRACE_TYPE_INDIRECTS},
-   {"ranges", U_TRACE_TYPE_RANGES},       {"all", 0xff & ~U_TRACE_TYPE_PERFETTO_ACTIVE},
+   {"print", U_TRACE_TYPE_PRINT},
+   {"print_json", U_TRACE_TYPE_PRINT_JSON},
+   {"print_csv", U_TRACE_TYPE_PRINT_CSV},
+   {"perfetto", U_TRACE_TYPE_PERFETTO_ENV},
+   {"markers", U_TRACE_TYPE_MARKERS},
+   {"indirects", U_TRACE_TYPE_INDIRECTS},
+   {"print_csv_unquoted", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_UNQUOTED},
+   {"ranges", U_TRACE_TYPE_RANGES},
+   {"all", 0xff & ~U_TRACE_TYPE_PERFETTO_ACTIVE},
 };
 
 } // namespace
@@ -38,8 +43,9 @@ read_enabled_traces()
 
    uint32_t bits = 0;
    for (const std::string &word : split_words(text)) {
-      constexpr const char *choices = "print, print_json, print_csv, perfetto, markers, indirects, "
-                                      "ranges or all";
+      constexpr const char *choices =
+         "print, print_json, print_csv, print_csv_unquoted, perfetto, markers, indirects, "
+         "ranges or all";
       const auto *known = std::ranges::find(trace_words, word, &trace_word::word);
       if (known != std::end(trace_words))
          bits |= known->bits;
