@@ -12,7 +12,7 @@ PROGRAM = Path(os.environ["TEST_BUILD_DIR"]) / "tests/timeline/scripted_driver"
 class Driver:
     """Runs scripted_driver.c. Any of its commands is a method."""
 
-    def __init__(self, folder, variables):
+    def __init__(self, folder, variables, wrapper):
         self.folder = folder
         ours = ("MESA_", "DRVTRACE", "TRACY_")
         env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
@@ -25,7 +25,7 @@ class Driver:
         self.errors = folder / "stderr"
         with self.errors.open("wb") as errors:
             self.process = subprocess.Popen(
-                [PROGRAM], stdin=pipe, stdout=pipe, stderr=errors, env=env | variables
+                [*wrapper, PROGRAM], stdin=pipe, stdout=pipe, stderr=errors, env=env | variables
             )
 
     def __getattr__(self, command):
@@ -67,8 +67,8 @@ class Driver:
 def start(tmp_path):
     drivers = []
 
-    def start_driver(**variables):
-        drivers.append(Driver(tmp_path, variables))
+    def start_driver(*wrapper, **variables):
+        drivers.append(Driver(tmp_path, variables, wrapper))
         return drivers[-1]
 
     yield start_driver

@@ -1,13 +1,14 @@
 test('gpu_clock', executable('test_gpu_clock', 'test_gpu_clock.c', dependencies: dep_test))
 
 scripted_driver = executable('scripted_driver', 'scripted_driver.c', dependencies: dep_drvtrace)
-foreach name : ['trace_file']
+subdir('fake_tracy')
+foreach name : ['trace_file', 'recorder', 'traced', 'tracy']
   test(
     name,
     python,
     args: [pytest, files('test_@0@.py'.format(name))],
     env: test_env,
-    depends: scripted_driver,
+    depends: [scripted_driver, fake_tracy_module, tracy_module],
     timeout: 120,
   )
 endforeach

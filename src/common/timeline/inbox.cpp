@@ -184,8 +184,7 @@ inbox::retire(drvtrace_submission &submission)
       drop_locked(submission.window, "a submission's spans exceeded 128 MiB",
                   submission.spans_dropped);
    if (!fits) {
-      const auto closed = [](const span &span) { return span.state != span_state::open; };
-      drop_locked(submission.window, backlog_full, std::ranges::count_if(submission.spans, closed));
+      drop_locked(submission.window, backlog_full, submission.count_closed_spans());
       return false;
    }
    const size_t before = std::exchange(backlog_bytes, backlog_bytes + bytes);

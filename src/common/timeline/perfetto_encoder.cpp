@@ -1,5 +1,6 @@
 #include "common/timeline/perfetto_encoder.hpp"
 
+#include "common/timeline/protobuf.hpp"
 #include "util/file.hpp"
 #include "util/process.hpp"
 #include "util/settings.hpp"
@@ -10,6 +11,7 @@ namespace drvtrace {
 namespace {
 
 namespace pf = perfetto;
+using protobuf::add_bytes;
 
 constexpr size_t flush_bytes = 128 << 10;
 // Past this the table of names starts afresh, so that ever new labels take no more memory.
@@ -26,22 +28,16 @@ queue_iid(const queue_track &queue)
    return 2 * uint64_t(queue.index) + 1;
 }
 
-void
-add_text(protozero::pbf_writer &message, uint32_t field, std::string_view text)
-{
-   message.add_string(field, text.empty() ? "" : text.data(), text.size());
-}
-
 template <typename Value>
 void
 annotate(protozero::pbf_writer &event, std::string_view key, Value value)
 {
    protozero::pbf_writer annotation(event, pf::track_event::annotations);
-   add_text(annotation, pf::annotation::name, key);
+   add_bytes(annotation, pf::annotation::name, key);
    if constexpr (std::is_integral_v<Value>)
       annotation.add_uint64(pf::annotation::uint_value, value);
    else
-      add_text(annotation, pf::annotation::string_value, value);
+      add_bytes(annotation, pf::annotation::string_value, value);
 }
 
 std::string
@@ -120,7 +116,7 @@ perfetto_encoder::begin_sequence()
    track(process_track_key, [](message &descriptor) {
       message process(descriptor, pf::track_descriptor::process);
       process.add_int32(pf::process_descriptor::pid, getpid());
-      add_text(process, pf::process_descriptor::name, process_name());
+      add_bytes(process, pf::process_descriptor::name, process_name());
    });
 }
 
@@ -142,7 +138,7 @@ perfetto_encoder::named_track(std::string_view name, bool is_counter)
    // Above every thread's id.
    const uint64_t key = (uint64_t(std::hash<std::string_view>()(name)) + is_counter) | 1ull << 32;
    return track(key, [&](message &descriptor) {
-      add_text(descriptor, pf::track_descriptor::name, name);
+      add_bytes(descriptor, pf::track_descriptor::name, name);
       descriptor.add_uint64(pf::track_descriptor::parent_uuid, info.id_base + process_track_key);
       if (is_counter) {
          message(descriptor, pf::track_descriptor::counter)
@@ -159,7 +155,7 @@ perfetto_encoder::thread_track(uint32_t thread)
       about.add_int32(pf::thread_descriptor::pid, getpid());
       about.add_int32(pf::thread_descriptor::tid, thread);
       if (const std::string name = thread_name(thread); !name.empty())
-         add_text(about, pf::thread_descriptor::name, name);
+         add_bytes(about, pf::thread_descriptor::name, name);
    });
 }
 
@@ -170,9 +166,9 @@ perfetto_encoder::add_specification(uint64_t iid, std::string_view name,
    add_packet(pf::packet::interned_data, 0, [&](message &data) {
       message specification(data, pf::interned_data::gpu_specifications);
       specification.add_uint64(pf::interned_name::iid, iid);
-      add_text(specification, pf::interned_name::name, name);
+      add_bytes(specification, pf::interned_name::name, name);
       if (!description.empty())
-         add_text(specification, pf::interned_name::description, description);
+         add_bytes(specification, pf::interned_name::description, description);
    });
 }
 
@@ -218,11 +214,11 @@ perfetto_encoder::add_slice(const event &slice)
                                                            : named_track(pf::submit_frames_track);
    add_track_event(uuid, pf::slice_begin, slice.begin_ns, [&](message &event) {
       if (is_frame) {
-         add_text(event, pf::track_event::name, fmt::format("Frame {}", slice.value));
+         add_bytes(event, pf::track_event::name, fmt::format("Frame {}", slice.value));
          annotate(event, pf::frame_key, slice.value);
          return;
       }
-      add_text(event, pf::track_event::name, bounded_text(slice.name));
+      add_bytes(event, pf::track_event::name, bounded_text(slice.name));
       if (slice.value) {
          annotate(event, "submission_id", slice.value);
          message(event, pf::track_event::gpu_correlation)
@@ -238,7 +234,7 @@ perfetto_encoder::add_remark(const remark &remark)
 {
    add_track_event(named_track(pf::remarks_track), pf::instant, remark.time_ns,
                    [&](message &event) {
-                      add_text(event, pf::track_event::name, remark.name);
+                      add_bytes(event, pf::track_event::name, remark.name);
                       annotate(event, pf::reason_key, remark.reason);
                       if (remark.count)
                          annotate(event, pf::count_key, remark.count);

@@ -68,6 +68,14 @@ struct span {
    bool carried = false; // it began in an earlier submission
 };
 
+// Orders spans by their start, with one that encloses another first.
+template <typename Span>
+bool
+outer_first(const Span &a, const Span &b)
+{
+   return a.begin_ns != b.begin_ns ? a.begin_ns < b.begin_ns : a.end_ns > b.end_ns;
+}
+
 struct submission_info {
    const queue_track *queue = nullptr;
    uint64_t id = 0;     // from 1
@@ -116,6 +124,10 @@ struct batch : submission_info {
       spans.clear();
       text.clear();
    }
+   size_t count_closed_spans() const
+   {
+      return spans.size() - std::ranges::count(spans, span_state::open, &span::state);
+   }
    size_t bytes_used() const { return spans.size() * sizeof(span) + text.size(); }
    size_t bytes_held() const
    {
@@ -155,6 +167,17 @@ public:
    virtual ~sink() = default;
    virtual void add(const event &event) = 0;
    virtual void add(const batch &batch) = 0;
+};
+
+// Feeds a viewer or a service as the application runs. The session's thread calls the first two
+// around each delivery.
+class live_sink {
+public:
+   virtual ~live_sink() = default;
+   virtual void before_delivery() = 0;
+   virtual void after_delivery() {}
+   // On the application's thread.
+   virtual void end_frame() {}
 };
 
 } // namespace drvtrace

@@ -2,6 +2,7 @@
 
 #include "common/capture/session.hpp"
 #include "common/timeline/inbox.hpp"
+#include "common/timeline/recorder.hpp"
 #include "common/timeline/trace_file.hpp"
 #include "drvtrace/timeline.h"
 
@@ -29,9 +30,13 @@ private:
    void begin(drvtrace_capture &capture);
    drvtrace::trace_file *file_of(const drvtrace_capture &capture);
    drvtrace_progress save(drvtrace_capture &capture, bool last_call);
+   drvtrace_progress save_recorded(drvtrace_capture &capture, bool last_call);
    void tick();
+   void end_frame(uint64_t frame);
 
    const drvtrace::timeline_info info;
+   std::optional<drvtrace::recorder> recorder;
+   std::vector<std::unique_ptr<drvtrace::live_sink>> live_sinks;
 
    std::mutex mutex;
    std::deque<drvtrace_queue> queues;

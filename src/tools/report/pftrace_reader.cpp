@@ -1,8 +1,8 @@
 #include "tools/report/pftrace_reader.hpp"
 
 #include "common/timeline/perfetto_format.hpp"
+#include "common/timeline/protobuf.hpp"
 
-#include <protozero/pbf_reader.hpp>
 #include <tsl/robin_map.h>
 #include <unordered_map>
 
@@ -13,6 +13,7 @@ namespace drvtrace::tools {
 namespace {
 
 namespace pf = perfetto;
+using namespace protobuf;
 using message = protozero::pbf_reader;
 
 constexpr uint64_t max_packet_bytes = 256 << 20;
@@ -35,41 +36,10 @@ bytes(uint32_t field)
 }
 
 std::string_view
-next_bytes(message &fields)
-{
-   const protozero::data_view view = fields.get_view();
-   return {view.data(), view.size()};
-}
-
-// These two look one field up, for messages that are rare.
-std::string_view
-find_bytes(std::string_view encoded, uint32_t field)
-{
-   message fields(encoded.data(), encoded.size());
-   return fields.next(field, protozero::pbf_wire_type::length_delimited) ? next_bytes(fields) : "";
-}
-
-uint64_t
-find_number(std::string_view encoded, uint32_t field)
-{
-   message fields(encoded.data(), encoded.size());
-   return fields.next(field, protozero::pbf_wire_type::varint) ? fields.get_uint64() : 0;
-}
-
-template <typename Function>
-void
-for_each_message(std::string_view encoded, uint32_t field, Function &&function)
-{
-   message fields(encoded.data(), encoded.size());
-   while (fields.next(field, protozero::pbf_wire_type::length_delimited))
-      function(next_bytes(fields));
-}
-
-std::string_view
 find_annotation(std::string_view event, std::string_view key)
 {
    std::string_view found;
-   for_each_message(event, pf::track_event::annotations, [&](std::string_view annotation) {
+   for_each_bytes(event, pf::track_event::annotations, [&](std::string_view annotation) {
       if (find_bytes(annotation, pf::annotation::name) == key)
          found = annotation;
    });
@@ -137,13 +107,13 @@ void
 reader::read_interned(sequence &state, std::string_view data)
 {
    using field = pf::interned_name;
-   for_each_message(data, pf::interned_data::gpu_specifications, [&](std::string_view entry) {
+   for_each_bytes(data, pf::interned_data::gpu_specifications, [&](std::string_view entry) {
       state.specifications.try_emplace(
          find_number(entry, field::iid),
          specification{intern(find_bytes(entry, field::name)),
                        std::string(find_bytes(entry, field::description))});
    });
-   for_each_message(data, pf::interned_data::event_names, [&](std::string_view entry) {
+   for_each_bytes(data, pf::interned_data::event_names, [&](std::string_view entry) {
       state.event_names.try_emplace(find_number(entry, field::iid),
                                     intern(find_bytes(entry, field::name)));
    });
@@ -266,8 +236,8 @@ reader::read_compressed(std::string_view packed)
                   (unpacked_bytes - std::min(unpacked_bytes, free_unpacked_bytes)) / file.size(),
                   max_compression_ratio);
    }
-   for_each_message(packets, pf::trace::packet,
-                    [&](std::string_view packet) { read_packet(packet, false); });
+   for_each_bytes(packets, pf::trace::packet,
+                  [&](std::string_view packet) { read_packet(packet, false); });
 }
 
 void

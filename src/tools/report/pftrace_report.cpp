@@ -1,4 +1,5 @@
 // The figures of a timeline: frames, queues, spans by name and nesting, idle time and gaps.
+#include "common/timeline/records.hpp"
 #include "tools/report/pftrace_reader.hpp"
 #include "tools/report/render.hpp"
 #include "util/settings.hpp"
@@ -310,9 +311,6 @@ analysis::report_remarks()
 void
 analysis::run()
 {
-   const auto outer_first = [](const gpu_span &a, const gpu_span &b) {
-      return a.begin_ns != b.begin_ns ? a.begin_ns < b.begin_ns : a.end_ns > b.end_ns;
-   };
    const auto include = [&](const auto &intervals) {
       for (const auto &interval : intervals) {
          begin_ns = std::min(begin_ns, interval.begin_ns);
@@ -321,8 +319,8 @@ analysis::run()
    };
    size_t span_count = 0;
    for (queue_spans &queue : contents.queues) {
-      if (!std::ranges::is_sorted(queue.spans, outer_first))
-         std::ranges::stable_sort(queue.spans, outer_first);
+      if (!std::ranges::is_sorted(queue.spans, outer_first<gpu_span>))
+         std::ranges::stable_sort(queue.spans, outer_first<gpu_span>);
       include(queue.spans);
       span_count += queue.spans.size();
    }
