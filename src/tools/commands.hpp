@@ -13,5 +13,6 @@ void add_run_command(CLI::App &app);
 void add_capture_command(CLI::App &app);
 void add_report_command(CLI::App &app);
 void add_diff_command(CLI::App &app);
+void add_sqtt_command(CLI::App &app);
 
 } // namespace drvtrace::tools

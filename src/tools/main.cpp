@@ -15,6 +15,9 @@ try {
    add_capture_command(app);
    add_report_command(app);
    add_diff_command(app);
+#ifdef HAVE_AMD
+   add_sqtt_command(app);
+#endif
 
    try {
       app.parse(argc, argv);

@@ -6,6 +6,10 @@ tool_deps = [dep_drvtrace_internal]
 tool_sources += files('capture.cpp', 'child.cpp', 'main.cpp', 'run.cpp')
 subdir('report')
 subdir('rmv')
+subdir('rgp')
+if with_amd
+  subdir('sqtt')
+endif
 
 # The command finds the layer from where it stands itself.
 to_data = run_command(relative_path, get_option('datadir'), get_option('bindir'), check: true)

@@ -1,1 +1,2 @@
 subdir('capture')
+subdir('rgp')
