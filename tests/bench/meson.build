@@ -1,3 +1,4 @@
 subdir('capture')
 subdir('vulkan')
 subdir('tracepoint')
+subdir('amd')

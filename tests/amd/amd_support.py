@@ -1,0 +1,38 @@
+"""What the Python tests of thread traces share."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ["TEST_BUILD_DIR"])
+SOURCE = Path(os.environ["TEST_SOURCE_DIR"])
+DATA = SOURCE / "tests/data/amd"
+
+
+def run(*command, **variables):
+    ours = ("MESA_", "RADV_", "DRVTRACE")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    env.update({name: str(value) for name, value in variables.items()})
+    return subprocess.run(
+        list(map(str, command)), env=env, capture_output=True, text=True, timeout=60, check=False
+    )
+
+
+def on_shim(chip):
+    """The variables that put a program on Mesa's no-op amdgpu DRM shim."""
+    root = Path(os.environ.get("TEST_MESA_DIR", "/"))
+    shims = list(root.glob("usr/lib/*/libamdgpu_noop_drm_shim.so"))
+    if not shims:
+        reason = "no amdgpu DRM shim; run scripts/backports and set TEST_MESA_DIR"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    program = (BUILD / "src/libdrvtrace.so").resolve()
+    if program.exists() and program.read_bytes()[4] != shims[0].read_bytes()[4]:
+        pytest.skip("the shim is built for another word size")
+    return {
+        "LD_PRELOAD": shims[0],
+        "AMDGPU_GPU_ID": chip,
+        # The shim has to come before the sanitizer's runtime, and frees nothing.
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
