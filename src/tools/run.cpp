@@ -1,6 +1,7 @@
 // drvtrace run: starts a program under the layer.
 #include "tools/child.hpp"
 #include "tools/commands.hpp"
+#include "tools/report/report.hpp"
 #include "util/file.hpp"
 #include "util/log.hpp"
 #include "util/settings.hpp"
@@ -15,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t max_list_bytes = 256 << 20;
+constexpr size_t max_summaries = 4;
 
 struct mirrored_option {
    const char *flag;
@@ -111,10 +113,17 @@ private:
 };
 
 void
-summarise(const std::vector<std::string> &paths)
+print_summaries(const std::vector<std::string> &paths)
 {
-   for (const std::string &path : paths)
-      log_line(path);
+   for (size_t i = 0; i < std::min(paths.size(), max_summaries); i++) {
+      log_line(fs::path(paths[i]).filename().string());
+      for (const std::string &line : summarise(paths[i]))
+         log_line("  " + line);
+   }
+   if (paths.size() > max_summaries) {
+      log_line("and " + std::to_string(paths.size() - max_summaries) +
+               " more; `drvtrace report FILE` shows any of them");
+   }
 }
 
 void
@@ -124,7 +133,7 @@ run(const run_options &options)
    const file_list list;
    const int status = run_child(options.command);
    if (!options.quiet)
-      guarded([&] { summarise(list.read()); });
+      guarded([&] { print_summaries(list.read()); });
    end_as(status);
 }
 
