@@ -1,5 +1,6 @@
 # Each folder adds to these, and depends only on the folders before it.
 lib_sources = []
+lib_headers = [] # public ones that are generated
 lib_args = []
 lib_deps = [dep_threads, dep_dl, dep_vulkan_headers, dep_fmt, dep_json]
 
@@ -29,6 +30,7 @@ hide_static_symbols = '-Wl,--exclude-libs,libdrvtrace.a'
 dep_drvtrace = declare_dependency(
   link_with: libdrvtrace_static,
   link_args: hide_static_symbols,
+  sources: lib_headers,
   include_directories: inc_public,
   dependencies: dep_vulkan_headers,
   variables: {'generator_dir': meson.project_source_root() / 'scripts'},
