@@ -14,3 +14,4 @@ lib_args += '-DTRACY_MODULE_DIR="@0@"'.format(get_option('prefix') / get_option(
 
 tracy_module = []
 subdir('tracy')
+lib_sources += files('tracepoint_bridge.cpp')

@@ -91,6 +91,27 @@ drvtrace::tracepoint::flush(u_trace &ut, void *flush_data, uint32_t frame, bool 
 }
 
 void
+drvtrace::tracepoint::after_flushes(u_trace_context &utctx, std::function<void()> task) noexcept
+{
+   struct runner final : listener {
+      std::function<void()> task;
+      void on_event(const event &) override {}
+      void on_end() noexcept override
+      {
+         guarded(task);
+         delete this;
+      }
+   };
+   guarded([&] {
+      auto *observer = new runner;
+      observer->task = std::move(task);
+      u_trace empty;
+      u_trace_init(&empty, &utctx);
+      flush(empty, nullptr, U_TRACE_FRAME_UNKNOWN, false, observer);
+   });
+}
+
+void
 u_trace_flush(u_trace *ut, void *flush_data, uint32_t frame_nr, bool free_data)
 {
    flush(*ut, flush_data, frame_nr, free_data, nullptr);

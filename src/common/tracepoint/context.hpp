@@ -50,4 +50,7 @@ namespace drvtrace::tracepoint {
 // u_trace_flush, with a listener for this batch.
 void flush(u_trace &ut, void *flush_data, uint32_t frame, bool free_data, listener *observer);
 
+// Has the worker call `task` once it is done with the flushes so far, after the next process.
+void after_flushes(u_trace_context &utctx, std::function<void()> task) noexcept;
+
 } // namespace drvtrace::tracepoint
