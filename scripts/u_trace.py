@@ -48,8 +48,12 @@ def utrace_generate(
     trace_toggle_name: str | None = None,
     trace_toggle_defaults: Iterable[str] = (),
     additional_code: str = "",
+    exported: bool = False,
 ) -> None:
-    """Writes the C++ source and the C header. Either path may be None."""
+    """Writes the C++ source and the C header. Either path may be None.
+
+    `exported` gives the symbols default visibility, for tracepoints in a shared library.
+    """
     origin = Origin()
     shared = {
         "tracepoints": list(TRACEPOINTS.values()),
@@ -74,6 +78,7 @@ def utrace_generate(
             headers=_headers(HeaderScope.HEADER),
             declarations=[declaration.decl for declaration in FORWARD_DECLS],
             additional_code=additional_code,
+            exported=exported,
             **shared,
         )
     write_files(files, origin)

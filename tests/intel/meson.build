@@ -1,0 +1,3 @@
+if with_intel
+  subdir('tracepoints')
+endif

@@ -12,6 +12,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+% if exported:
+#pragma GCC visibility push(default)
+% endif
 
 <%
     # C would confine a structure that is first named in a prototype to that prototype.
@@ -105,6 +108,9 @@ ${call(f"   __trace_{tp.name}", ["ut", "enabled_traces", *tp.parameter_names()],
 }
 % endfor
 
+% if exported:
+#pragma GCC visibility pop
+% endif
 #ifdef __cplusplus
 }
 #endif
