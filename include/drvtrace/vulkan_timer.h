@@ -132,6 +132,7 @@ enum drvtrace_vk_pipeline_kind {
 struct drvtrace_vk_command {
    const char *name;
    enum drvtrace_vk_pipeline_kind pipeline;
+   bool is_barrier;
    uint32_t arg_count;
    const char *arg_names[DRVTRACE_VK_COMMAND_ARGS];
 };

@@ -50,6 +50,10 @@ class Command:
         return self.is_work and not NOT_TIMED.match(self.name)
 
     @property
+    def is_barrier(self) -> bool:
+        return self.name.startswith(("CmdPipelineBarrier", "CmdWaitEvents"))
+
+    @property
     def pipeline(self) -> str:
         return next((kind for word, kind in PIPELINES.items() if word in self.name), "NO")
 

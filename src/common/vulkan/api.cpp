@@ -54,6 +54,7 @@ drvtrace_vk_timer_create(drvtrace_session *session, drvtrace_timeline *timeline,
       const drvtrace_source source = {
          .name = "vulkan timer",
          .data = timer.get(),
+         .tick = [](void *data) { static_cast<drvtrace_vk_timer *>(data)->wake_workers(); },
          .frame_end = [](void *data, uint64_t) { static_cast<drvtrace_vk_timer *>(data)->frame++; },
          .stop = [](void *data) { static_cast<drvtrace_vk_timer *>(data)->stop(); },
          .destroy = [](void *data) { delete static_cast<drvtrace_vk_timer *>(data); },
@@ -179,8 +180,7 @@ drvtrace_vk_begin_command(drvtrace_vk_timer *timer, VkCommandBuffer cmd,
 void
 drvtrace_vk_end_command(drvtrace_vk_timer *timer, VkCommandBuffer cmd)
 {
-   with(timer, cmd,
-        [](recording &buffer) { trace_vk_end_command(&buffer.events.ut, buffer.now()); });
+   with(timer, cmd, [](recording &buffer) { buffer.end_command(); });
 }
 
 void

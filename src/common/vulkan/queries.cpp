@@ -27,6 +27,16 @@ readback_memory_type(const VkPhysicalDeviceMemoryProperties &memory, uint32_t al
    throw std::runtime_error("GPU work is not timed: the driver has no host-coherent memory");
 }
 
+void
+append(std::vector<query_range> &ranges, const query_range &next)
+{
+   if (!ranges.empty() && ranges.back().pool == next.pool &&
+       ranges.back().first + ranges.back().count == next.first)
+      ranges.back().count += next.count;
+   else
+      ranges.push_back(next);
+}
+
 template <typename Block>
 Block
 pop(std::vector<Block> &blocks)
@@ -170,12 +180,31 @@ query_list::take_block()
    }
 }
 
+query_range
+query_list::add_range(uint32_t views)
+{
+   if (spare.count < views)
+      take_block();
+   const query_range query = {spare.pool, spare.first, views};
+   spare_follows = false;
+   spare.first += views;
+   spare.count -= views;
+   append(to_reset, query);
+   append(to_read, {query.pool, query.first, 1});
+   result_count++;
+   spare_follows = views == 1;
+   return query;
+}
+
 void
 query_list::add(const std::shared_ptr<query_list> &secondary)
 {
+   spare_follows = false;
    secondaries.push_back(secondary);
    for (const query_range &range : secondary->to_reset)
       append(to_reset, range);
+   // All or nothing, or later results would have the wrong index.
+   to_read.reserve(std::bit_ceil(to_read.size() + secondary->to_read.size()));
    for (const query_range &range : secondary->to_read)
       append(to_read, range);
    result_count += secondary->result_count;

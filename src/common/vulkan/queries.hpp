@@ -57,15 +57,13 @@ public:
    // Reserves a query for each view. Only the first has a result, whose index is size() - 1.
    query_range add(uint32_t views)
    {
-      if (spare.count < views) [[unlikely]]
-         take_block();
-      const query_range query = {spare.pool, spare.first, views};
-      spare.first += views;
-      spare.count -= views;
-      append(to_reset, query);
-      append(to_read, {query.pool, query.first, 1});
+      if (views != 1 || !spare.count || !spare_follows) [[unlikely]]
+         return add_range(views);
+      to_reset.back().count++;
+      to_read.back().count++;
       result_count++;
-      return query;
+      spare.count--;
+      return {spare.pool, spare.first++, 1};
    }
 
    // A secondary's results follow those so far.
@@ -83,19 +81,13 @@ public:
    void read_on_host(const host_results &destination);
 
 private:
-   static void append(std::vector<query_range> &ranges, const query_range &next)
-   {
-      if (!ranges.empty() && ranges.back().pool == next.pool &&
-          ranges.back().first + ranges.back().count == next.first)
-         ranges.back().count += next.count;
-      else
-         ranges.push_back(next);
-   }
+   query_range add_range(uint32_t views);
    void take_block();
    void read_locked();
 
    query_store &store;
    query_range spare = {};
+   bool spare_follows = false; // the last range of both lists
    uint32_t result_count = 0;
    std::vector<query_range> blocks;
    std::vector<query_range> to_reset;

@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t max_unread_submissions = 16384;
+constexpr size_t submissions_per_wake = 32;
 constexpr size_t max_labels_to_begin = 4096;
 
 template <typename SubmitInfo>
@@ -44,8 +45,43 @@ sew_batches(drvtrace_vk_timer &timer, submission &work, const queue_family &fami
 
 } // namespace
 
+queue::queue(drvtrace_vk_timer &timer, VkQueue handle, uint32_t family, uint32_t index)
+   : drvtrace_vk_spans(timer, family), handle(handle), index(index),
+     context(static_cast<drvtrace_vk_spans *>(this), read_stamp, finish_submission)
+{
+}
+
+queue &
+queue::owner_of(u_trace_context *utctx)
+{
+   return static_cast<queue &>(*static_cast<drvtrace_vk_spans *>(utctx->pctx));
+}
+
+uint64_t
+queue::read_stamp(u_trace_context *utctx, void *buffer, uint64_t offset, uint32_t, void *work)
+{
+   return owner_of(utctx).time_of(*static_cast<submission *>(work), stamp_in(buffer, offset));
+}
+
+void
+queue::finish_submission(u_trace_context *utctx, void *work)
+{
+   queue &self = owner_of(utctx);
+   self.retire(*static_cast<submission *>(work));
+   self.take_back(*static_cast<submission *>(work));
+   self.with_worker--;
+}
+
+void
+queue::wake_worker()
+{
+   if (with_worker)
+      u_trace_context_process(&context.utctx, false);
+}
+
 queue::~queue()
 {
+   wake_worker();
    // The worker uses the submissions, and they the context.
    while (with_worker)
       std::this_thread::sleep_for(1ms);
@@ -56,9 +92,10 @@ queue::stop(uint64_t deadline_ns)
 {
    if (stopped.exchange(true))
       return;
+   wake_worker();
    while (with_worker && now_ns() < deadline_ns)
       std::this_thread::sleep_for(200us);
-   spans.abandon_device();
+   abandon_device();
 
    // At exit another thread may be inside a submit, and nothing will be destroyed.
    const std::unique_lock lock(mutex, std::try_to_lock);
@@ -82,23 +119,6 @@ queue::take_back(submission &work) noexcept
 submission &
 queue::acquire()
 {
-   if (!context) {
-      spans.owner = this;
-      const auto read = [](u_trace_context *utctx, void *buffer, uint64_t offset, uint32_t,
-                           void *work) {
-         return static_cast<drvtrace_vk_spans *>(utctx->pctx)
-            ->time_of(*static_cast<submission *>(work), stamp_in(buffer, offset));
-      };
-      const auto finished = [](u_trace_context *utctx, void *work) {
-         auto &spans = static_cast<worker &>(*static_cast<drvtrace_vk_spans *>(utctx->pctx));
-         spans.retire(*static_cast<submission *>(work));
-         spans.owner->take_back(*static_cast<submission *>(work));
-         spans.owner->with_worker--;
-      };
-      context =
-         std::make_unique<event_context>(static_cast<drvtrace_vk_spans *>(&spans), read, finished);
-   }
-
    std::unique_lock lock(idle_mutex);
    if (idle.empty() && !resets_in_flight.empty()) {
       lock.unlock();
@@ -110,7 +130,7 @@ queue::acquire()
    if (idle.empty()) {
       // Room for them all, so that the worker never allocates here.
       idle.reserve(std::bit_ceil(submissions.size() + 1));
-      return submissions.emplace_back(timer.store, *context, family);
+      return submissions.emplace_back(timer.store, context, family);
    }
    submission &work = *idle.back();
    idle.pop_back();
@@ -147,7 +167,9 @@ queue::close(submission &work) noexcept
    if (work.wanted) {
       with_worker++;
       u_trace_flush(&work.events.ut, &work, timer.frame, true);
-      u_trace_context_process(&context->utctx, false);
+      // Waking a thread costs as much as a submit, so most are left for the session's next tick.
+      if (++flushes % submissions_per_wake == 0)
+         wake_worker();
    } else if (work.sent && !work.failure) {
       guarded([&] { resets_in_flight.push_back(&work); });
    } else {

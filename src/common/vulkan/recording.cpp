@@ -107,8 +107,11 @@ recording::catch_up() noexcept
       if (!queries)
          queries = std::make_shared<query_list>(store);
       const query_range query = queries->add(state.views);
-      store.vk.CmdWriteTimestamp(handle.load(std::memory_order_relaxed),
-                                 VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, query.pool, query.first);
+      // A barrier is over when later work may start. Asking that needs no second drain of the GPU.
+      const auto stage = state.in_barrier ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT
+                                          : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT;
+      store.vk.CmdWriteTimestamp(handle.load(std::memory_order_relaxed), stage, query.pool,
+                                 query.first);
    } catch (const std::exception &error) {
       log_exception(error);
       return state.untimed = "no more queries could be had";
@@ -226,6 +229,14 @@ recording::begin_command(const drvtrace_vk_command &command, const int64_t *valu
    state.touched = true;
    trace_vk_begin_command(&events.ut, now(), &args, pipeline.size(), pipeline.c_str());
    work();
+   state.in_barrier = command.is_barrier;
+}
+
+void
+recording::end_command()
+{
+   trace_vk_end_command(&events.ut, now());
+   state.in_barrier = false;
 }
 
 void

@@ -28,6 +28,7 @@ public:
 
    void bind_pipeline(VkPipelineBindPoint bind_point, VkPipeline pipeline);
    void begin_command(const drvtrace_vk_command &command, const int64_t *values);
+   void end_command();
 
    // Around the vkCmdExecuteCommands of one secondary, which is null if unknown.
    void before_secondary(VkCommandBuffer handle, const recording *secondary);
@@ -74,6 +75,7 @@ private:
       const char *forbidden = nullptr; // why this stretch of it cannot
       drvtrace_vk_reporting reporting = DRVTRACE_VK_REPORTS_NOTHING;
       bool dirty = false; // work has been reported since the last timestamp
+      bool in_barrier = false;
       bool touched = false;
       bool may_resume = false;
       bool resumes = false;

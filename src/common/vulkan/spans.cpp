@@ -66,6 +66,9 @@ drvtrace_vk_spans::fetch_results(submission &work)
       if (status != VK_SUCCESS || !work.read_results())
          return "the GPU did not finish it";
 
+      // Here rather than at the next submit, on the application's thread.
+      work.rewind();
+
       if (!clock && !work.times.empty()) {
          const drvtrace_gpu_clock_params params = {
             .period_ns = timer.vk.period_ns,
@@ -105,7 +108,7 @@ uint64_t
 drvtrace_vk_spans::time_of(submission &work, stamp index)
 {
    await(work);
-   // Each timestamp waits for all earlier work, so only a new calibration could step back.
+   // A new calibration could step back, and so could the end of a barrier that held nothing up.
    if (!work.failure && index < work.times.size() && std::exchange(last_stamp, index) != index) {
       last_ns = std::max(last_ns, work.times[index]);
       untimed = nullptr;

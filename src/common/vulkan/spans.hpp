@@ -41,12 +41,14 @@ struct drvtrace_vk_spans {
    // For the next span to begin.
    std::string callstack;
 
+protected:
+   drvtrace_vk_timer &timer;
+   const uint32_t family;
+
 private:
    void await(submission &work);
    const char *fetch_results(submission &work);
 
-   drvtrace_vk_timer &timer;
-   const uint32_t family;
    drvtrace_gpu_clock *clock = nullptr;
    uint64_t last_ns = 0;
    drvtrace::vulkan::stamp last_stamp = drvtrace::vulkan::previous_stamp;

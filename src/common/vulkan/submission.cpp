@@ -27,11 +27,17 @@ submission::release() noexcept
 void
 submission::reuse()
 {
-   const gpu &vk = store.vk;
    release();
    events.clear();
    failure = nullptr;
    awaited = sent = false;
+   rewind();
+}
+
+void
+submission::rewind()
+{
+   const gpu &vk = store.vk;
    if (seams_used)
       check(vk.ResetCommandPool(vk.device, pool, 0), "a command pool's reset");
    seams_used = 0;

@@ -19,6 +19,8 @@ public:
 
    // Lets go of the queries and results. The GPU must have finished with them.
    void release() noexcept;
+   // Resets the seams and the fence, unless that is done.
+   void rewind();
    void reuse();
 
    // A command buffer of ours, to go between the application's.

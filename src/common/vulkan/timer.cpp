@@ -84,6 +84,13 @@ drvtrace_vk_timer::find(VkQueue handle) const noexcept
 }
 
 void
+drvtrace_vk_timer::wake_workers()
+{
+   for (const auto &entry : queues)
+      entry->wake_worker();
+}
+
+void
 drvtrace_vk_timer::stop()
 {
    const uint64_t deadline = now_ns() + ns_per_s;

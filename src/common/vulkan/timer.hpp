@@ -31,6 +31,7 @@ struct drvtrace_vk_timer {
    void add_queue(VkQueue handle, uint32_t family);
    queue *find(VkQueue handle) const noexcept;
 
+   void wake_workers();
    // Lets the queues' workers finish what the GPU has, and keeps them off the device afterwards.
    void stop();
 

@@ -22,6 +22,7 @@ time_${command.name}(${command.declaration})
    static constexpr drvtrace_vk_command command = {
       "vk${command.name}",
       DRVTRACE_VK_${command.pipeline}_PIPELINE,
+      ${str(command.is_barrier).lower()},
       ${len(command.args)},
       {${", ".join(f'"{name}"' for name in command.args)}},
    };

@@ -29,7 +29,7 @@ now_ns()
 // Entry points come from the device, as an engine's do, so that no trampoline hides our share.
 class subject {
 public:
-   explicit subject(uint32_t size) : app({.target_size = size})
+   explicit subject(uint32_t size) : app({.host_query_reset = true, .target_size = size})
    {
       app.bind_compute(app.begin(cmd));
       vkEndCommandBuffer(cmd);
@@ -37,9 +37,9 @@ public:
 
    cost measure(const recorder &commands)
    {
+      vkResetQueryPool(app.device, queries, 0, query_count);
       const double start = now_ns();
       app.begin(cmd, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
-      vkCmdResetQueryPool(cmd, queries, 0, query_count);
       vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, 0);
       commands(cmd);
       vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, 1);
@@ -55,7 +55,7 @@ public:
               double(ticks[1] - ticks[0]) * app.properties.limits.timestampPeriod};
    }
 
-   recorder passes(int count, int draws, uint32_t rounds)
+   recorder passes(int count, int draws, uint32_t rounds, bool by_hand = false)
    {
       return [=, this](VkCommandBuffer) {
          for (int pass = 0; pass < count; pass++) {
@@ -67,23 +67,31 @@ public:
             }
             vkCmdNextSubpass(cmd, VK_SUBPASS_CONTENTS_INLINE);
             vkCmdEndRenderPass(cmd);
+            if (by_hand)
+               vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, 2 + pass);
          }
       };
    }
 
-   // With `by_hand`, two timestamps around each dispatch, as a zone would put them.
-   recorder dispatches(int count, uint32_t rounds, bool dependent, bool by_hand = false)
+   // `by_hand` puts two timestamps around each dispatch (1), and each barrier too (2), as zones
+   // would.
+   recorder dispatches(int count, uint32_t rounds, bool dependent, int by_hand = 0)
    {
       return [=, this](VkCommandBuffer) {
+         uint32_t query = 2;
+         const auto timestamp = [&](int level) {
+            if (by_hand >= level)
+               vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, query++);
+         };
          app.bind_compute(cmd, rounds);
          for (int i = 0; i < count; i++) {
-            if (by_hand)
-               vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, 2 + 2 * i);
+            timestamp(1);
             vkCmdDispatch(cmd, groups, 1, 1);
-            if (by_hand)
-               vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, 3 + 2 * i);
+            timestamp(1);
+            timestamp(2);
             if (dependent)
                vkCmdPipelineBarrier(cmd, compute, compute, 0, 1, &written, 0, nullptr, 0, nullptr);
+            timestamp(2);
          }
       };
    }
@@ -104,7 +112,7 @@ public:
    const bool software = app.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 
 private:
-   static constexpr uint32_t query_count = 4096;
+   static constexpr uint32_t query_count = 8192;
    static constexpr VkShaderStageFlags stages =
       VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
    static constexpr VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
@@ -133,11 +141,14 @@ struct side {
 std::vector<cost>
 compare(const std::vector<side> &sides, int count)
 {
-   constexpr int turns = 31;
+   constexpr int turns = 41;
    std::vector<std::vector<cost>> samples(sides.size());
    for (int turn = 0; turn < turns; turn++) {
-      for (size_t i = 0; i < sides.size(); i++)
+      for (size_t i = 0; i < sides.size(); i++) {
+         // Once to warm up, or sides that share a device would warm each other.
+         sides[i].on.measure(sides[i].commands);
          samples[i].push_back(sides[i].on.measure(sides[i].commands));
+      }
    }
    std::vector<cost> medians;
    for (std::vector<cost> &costs : samples) {
@@ -182,12 +193,17 @@ run()
       rounds += 1 + rounds / 10;
    auto costs = both(*pass, 20, [&](subject &s) { return s.passes(20, 25, rounds); });
    row("pass detail: GPU time of a pass", costs[0].gpu_ns, costs[1].gpu_ns);
-   row("pass detail: recording a pass of 25 draws, 25 push constants", costs[0].record_ns,
-       costs[1].record_ns);
-   row("pass detail: a submit", costs[0].submit_ns, costs[1].submit_ns);
-   costs = both(*pass, 20, [&](subject &s) { return s.passes(20, 50, 1); });
-   row("pass detail: recording a pass of 50 draws, 50 push constants", costs[0].record_ns,
-       costs[1].record_ns);
+   for (const int passes : {10, 200}) {
+      costs = compare({{*bare, bare->passes(passes, 25, 1)},
+                       {*pass, pass->passes(passes, 25, 1)},
+                       {*bare, bare->passes(passes, 25, 1, true)}},
+                      passes);
+      printf("%d passes a buffer, of 25 draws and 25 push constants:\n", passes);
+      row("   pass detail: recording a pass", costs[0].record_ns, costs[1].record_ns);
+      row("   one timestamp a pass, by hand: recording a pass", costs[0].record_ns,
+          costs[2].record_ns);
+      row("   pass detail: the submit", costs[0].submit_ns, costs[1].submit_ns);
+   }
 
    const int count = bare->software ? 500 : 2000;
    costs = both(*pass, count, [&](subject &s) { return s.dispatches(count, 1, false); });
@@ -199,12 +215,14 @@ run()
    for (const uint32_t spin : {1, 1000}) {
       costs = compare({{*bare, bare->dispatches(count, spin, true)},
                        {*command, command->dispatches(count, spin, true)},
-                       {*bare, bare->dispatches(count, spin, true, true)}},
+                       {*bare, bare->dispatches(count, spin, true, 1)},
+                       {*bare, bare->dispatches(count, spin, true, 2)}},
                       count);
       printf("%s dispatches, each with a barrier:\n", spin == 1 ? "tiny" : "longer");
       row("   command detail: recording", costs[0].record_ns, costs[1].record_ns);
       row("   command detail: GPU time", costs[0].gpu_ns, costs[1].gpu_ns);
       row("   two timestamps a dispatch, by hand: GPU time", costs[0].gpu_ns, costs[2].gpu_ns);
+      row("   two for each barrier as well: GPU time", costs[0].gpu_ns, costs[3].gpu_ns);
    }
 }
 
