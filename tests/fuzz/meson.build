@@ -1,2 +1,3 @@
 subdir('capture')
 subdir('rgp')
+subdir('report')

@@ -41,6 +41,16 @@ def test_noise_and_improvements_pass(drvtrace, run):
     assert (result["regressions"], result["changes"][0]["status"]) == ([], "faster")
 
 
+def test_single_samples_count_only_if_they_matter(drvtrace, run, trace):
+    def with_upload(duration):
+        return run(1) + trace([("copy", "upload", 0, duration)])
+
+    assert drvtrace.json("diff", with_upload(30_000), with_upload(60_000))["regressions"] == []
+    old, new = run(1, frames=1), run(2, frames=1, factors={5: 1.5})
+    result = drvtrace("diff", old, new, "--fail-above", "10%", "--json")
+    assert [r["name"] for r in json.loads(result.stdout)["regressions"]] == ["pass 5"]
+
+
 def test_additions_and_removals_are_shown_largest_first(drvtrace, run):
     changes = drvtrace.json("diff", run(1), run(2, factors={10: 2}, passes=range(1, 11)))["changes"]
     assert (changes[0]["name"], changes[0]["status"], changes[0]["old"]) == (

@@ -19,6 +19,9 @@ constexpr size_t idle_gaps_kept = 20;
 constexpr size_t spans_in_text = 20;
 // A change below this says more about the timestamps than about the work.
 constexpr double least_noise_ns = 500;
+// So few samples tell nothing of their own spread. They must move by a share of all the GPU's time.
+constexpr size_t few_samples = 4;
+constexpr double few_samples_noise_share = 0.001;
 
 // The smallest value that `share` of the values do not exceed. Reorders them.
 uint64_t
@@ -73,6 +76,7 @@ private:
    std::unordered_map<uint64_t, uint32_t> group_indices;
    std::vector<idle_gap> idle_gaps;
    uint64_t path_bytes = 0;
+   double all_busy_ns = 0;
 };
 
 uint32_t
@@ -184,6 +188,7 @@ analysis::report_queues()
    std::string busiest;
    for (const queue_spans &queue : contents.queues) {
       const uint64_t busy_ns = measure_busy(queue);
+      all_busy_ns += busy_ns;
       const double share = end_ns > begin_ns ? double(busy_ns) / (end_ns - begin_ns) : 0;
       queues.rows.push_back({queue.name, queue.spans.size(), busy_ns, share});
       if (busy_ns >= most_ns) {
@@ -215,9 +220,10 @@ analysis::report_group(table &spans, uint32_t index, const std::string &path, si
                             group.self_ns, median, percentile(durations, 0.99)});
       // Half the spread of the middle half, and more while there are few samples.
       const double spread = percentile(durations, 0.75) - percentile(durations, 0.25);
-      const double noise = spread * (0.5 + 2 / std::sqrt(durations.size()));
-      result.measures.push_back(
-         {"span", name, child_path, double(median), std::max(noise, least_noise_ns), parent});
+      const double noise =
+         std::max({spread * (0.5 + 2 / std::sqrt(durations.size())), least_noise_ns,
+                   durations.size() <= few_samples ? few_samples_noise_share * all_busy_ns : 0});
+      result.measures.push_back({"span", name, child_path, double(median), noise, parent});
       report_group(spans, child, child_path, depth + 1);
    }
 }
