@@ -41,5 +41,6 @@ foreach name : ['spans', 'captures', 'zones', 'real_programs']
     env: test_env,
     depends: layer_test_programs,
     timeout: 900,
+    suite: name == 'real_programs' ? 'native' : [],
   )
 endforeach
