@@ -31,7 +31,8 @@ struct drvtrace_vk_timer_params {
    /* The device has VK_KHR_calibrated_timestamps or its EXT form enabled. Without it, GPU times are
     * placed by estimate, and the trace says so. */
    bool calibrated_timestamps;
-   /* The device has hostQueryReset enabled, which queues without graphics or compute need. */
+   /* The device has hostQueryReset enabled, which queues without graphics or compute need, and
+    * which makes submits cheaper while nothing is captured. */
    bool host_query_reset;
    /* The device spans several GPUs, whose work is counted but not timed. */
    bool several_gpus;

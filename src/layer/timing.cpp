@@ -3,8 +3,6 @@
 #include "util/log.hpp"
 #include "util/settings.hpp"
 
-#include <algorithm>
-
 namespace drvtrace::layer {
 namespace {
 
@@ -217,25 +215,13 @@ timing::view_masks_of(VkRenderPass render_pass) const
 timing::extras
 timing::request_extras(device_request &request)
 {
-   const auto get_families = GET(request.parent, GetPhysicalDeviceQueueFamilyProperties);
-   uint32_t count = 0;
-   get_families(request.physical, &count, nullptr);
-   std::vector<VkQueueFamilyProperties> families(count);
-   get_families(request.physical, &count, families.data());
-
-   const auto needs_host = [&](const VkDeviceQueueCreateInfo &queues) {
-      const VkQueueFlags flags = families.at(queues.queueFamilyIndex).queueFlags;
-      return !(flags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT));
-   };
-   const std::span queues(request.info.pQueueCreateInfos, request.info.queueCreateInfoCount);
    const char *const newer_calibration = "VK_KHR_calibrated_timestamps";
    return {
       // A validation layer beneath may be older than the driver, so the older name comes first.
       .calibrated_timestamps = request.has_enabled(newer_calibration) ||
                                request.enable(VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME) ||
                                request.enable(newer_calibration),
-      .host_query_reset =
-         std::ranges::any_of(queues, needs_host) && enable_host_query_reset(request),
+      .host_query_reset = enable_host_query_reset(request),
    };
 }
 

@@ -218,9 +218,12 @@ SCENARIO(wait_before_signal)
       VK_CHECK(vkQueueSubmit(app.queue, 1, &info, VK_NULL_HANDLE));
    }
    usleep(200'000);
-   const VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr,
-                                         semaphore, 4};
-   VK_CHECK(vkSignalSemaphore(app.device, &signal));
+   // Each value, since validation 1.3.239 can stall on a signal that passes several waits.
+   for (uint64_t value = 1; value <= 4; value++) {
+      const VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr,
+                                            semaphore, value};
+      VK_CHECK(vkSignalSemaphore(app.device, &signal));
+   }
 }
 
 // Prints how many queues can copy.

@@ -1,6 +1,7 @@
 """Programs that we did not write behave the same with and without the layer."""
 
 import os
+import re
 import subprocess
 import time
 from collections import Counter
@@ -77,7 +78,9 @@ def test_vkcube_for_a_whole_run(runner, display):
 
 def test_vulkaninfo_says_the_same(runner):
     def device_part(*command):
-        return runner.run(*command, DISPLAY="").stdout.split("Device Properties and Extensions")[1]
+        text = runner.run(*command, DISPLAY="").stdout.split("Device Properties and Extensions")[1]
+        # Lavapipe's budget and usage are the whole machine's.
+        return re.sub(r"(budget|usage) += .*", "", text)
 
     assert device_part(*traced(tool("vulkaninfo"))) == device_part("vulkaninfo")
 

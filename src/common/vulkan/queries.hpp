@@ -73,7 +73,7 @@ public:
    const std::vector<query_range> &reads() const { return to_read; }
    void record_reset(VkCommandBuffer cmd) const;
 
-   // For families that use the host. A reset first rescues the results of the last execution, which
+   // On the host, a reset first rescues the results of the last execution, which
    // the application knows to be finished; the next go to `destination`, if any.
    using host_results = std::shared_ptr<std::vector<uint64_t>>;
    void reset_on_host(host_results destination);

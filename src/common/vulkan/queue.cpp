@@ -119,14 +119,11 @@ queue::take_back(submission &work) noexcept
 submission &
 queue::acquire()
 {
+   for (; !resets_in_flight.empty() && resets_in_flight.front()->status() == VK_SUCCESS;
+        resets_in_flight.pop_front())
+      take_back(*resets_in_flight.front());
+
    std::unique_lock lock(idle_mutex);
-   if (idle.empty() && !resets_in_flight.empty()) {
-      lock.unlock();
-      for (; !resets_in_flight.empty() && resets_in_flight.front()->status() == VK_SUCCESS;
-           resets_in_flight.pop_front())
-         take_back(*resets_in_flight.front());
-      lock.lock();
-   }
    if (idle.empty()) {
       // Room for them all, so that the worker never allocates here.
       idle.reserve(std::bit_ceil(submissions.size() + 1));

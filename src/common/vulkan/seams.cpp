@@ -68,10 +68,16 @@ reset_members(const gpu &vk, submission &work, std::span<const member> members)
 {
    VkCommandBuffer seam = VK_NULL_HANDLE;
    for (const member &buffer : members) {
-      if (buffer.has_queries()) {
-         seam = seam ? seam : work.begin_seam();
-         work.reset(buffer.recorded->queries, seam);
+      if (!buffer.has_queries())
+         continue;
+      // Nothing can be using them, so an armed device need not add to the submit at all.
+      const std::shared_ptr<query_list> &queries = buffer.recorded->queries;
+      if (vk.ResetQueryPool && !buffer.recorded->simultaneous() && queries.use_count() == 1) {
+         queries->reset_on_host(nullptr);
+         continue;
       }
+      seam = seam ? seam : work.begin_seam();
+      work.reset(queries, seam);
    }
    return end_seam(vk, seam);
 }

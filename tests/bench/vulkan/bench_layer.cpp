@@ -183,6 +183,8 @@ run()
    const uint32_t size = make_subject(nullptr, 8)->software ? 8 : 128;
    const auto bare = make_subject(nullptr, size), pass = make_subject("pass", size),
               command = make_subject("command", size);
+   setenv("MESA_VK_TRACE_TRIGGER", "/nonexistent/trigger", true);
+   const auto armed = make_subject("pass", size);
    printf("%-62s %10s %10s %10s\n", bare->app.properties.deviceName, "bare, ns", "traced", "added");
    const auto both = [&](subject &traced, int count, auto make) {
       return compare({{*bare, make(*bare)}, {traced, make(traced)}}, count);
@@ -196,13 +198,16 @@ run()
    for (const int passes : {10, 200}) {
       costs = compare({{*bare, bare->passes(passes, 25, 1)},
                        {*pass, pass->passes(passes, 25, 1)},
-                       {*bare, bare->passes(passes, 25, 1, true)}},
+                       {*bare, bare->passes(passes, 25, 1, true)},
+                       {*armed, armed->passes(passes, 25, 1)}},
                       passes);
       printf("%d passes a buffer, of 25 draws and 25 push constants:\n", passes);
       row("   pass detail: recording a pass", costs[0].record_ns, costs[1].record_ns);
       row("   one timestamp a pass, by hand: recording a pass", costs[0].record_ns,
           costs[2].record_ns);
       row("   pass detail: the submit", costs[0].submit_ns, costs[1].submit_ns);
+      row("   waiting for a trigger: recording a pass", costs[0].record_ns, costs[3].record_ns);
+      row("   waiting for a trigger: the submit", costs[0].submit_ns, costs[3].submit_ns);
    }
 
    const int count = bare->software ? 500 : 2000;
