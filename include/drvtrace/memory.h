@@ -78,7 +78,7 @@ DRVTRACE_API void drvtrace_memory_log_allocate(struct drvtrace_memory *memory,
 DRVTRACE_API void drvtrace_memory_log_free(struct drvtrace_memory *memory, uint64_t allocation);
 DRVTRACE_API void drvtrace_memory_log_cpu_map(struct drvtrace_memory *memory, uint64_t allocation,
                                               bool mapped);
-/* The allocation starts or stops backing a sparse resource. */
+/* The allocation starts or stops backing a range of a sparse resource. The calls are counted. */
 DRVTRACE_API void drvtrace_memory_log_residency(struct drvtrace_memory *memory, uint64_t allocation,
                                                 bool resident);
 /* A range of GPU addresses is mapped to pages of `heap`, or unmapped with DRVTRACE_HEAP_NONE. */
@@ -175,13 +175,17 @@ struct drvtrace_bind_info {
    uint64_t offset;
    uint64_t size; /* 0 means the resource's */
    enum drvtrace_bind_base kind;
-   /* Numbers the ranges of a resource that has several, such as planes, from 0 to 255. The viewer
+   /* Numbers the ranges of a resource that has several, such as planes, from 0 to 1023. The viewer
     * lists each as a resource. Binding a part again moves it. */
    uint32_t part;
 };
 
 DRVTRACE_API void drvtrace_memory_log_bind(struct drvtrace_memory *memory,
                                            const struct drvtrace_bind_info *info);
+
+/* Logs a resource that fills an allocation of its own, which is freed with it: a VkDeviceMemory, or
+ * a sparse resource's addresses. The allocation takes the resource's handle and size. */
+DRVTRACE_API void drvtrace_memory_log_dedicated(struct drvtrace_memory *memory, const struct drvtrace_resource_info *resource, const struct drvtrace_allocation_info *allocation);
 
 /* NULL or "" removes the name. The first 1023 bytes are kept. */
 DRVTRACE_API void drvtrace_memory_log_name(struct drvtrace_memory *memory, uint64_t resource,

@@ -5,4 +5,5 @@ if not with_intel
 endif
 lib_deps += dep_libdrm
 
+subdir('memory')
 subdir('tracepoints')

@@ -90,10 +90,9 @@ allocations::set_cpu_mapped(uint64_t handle, bool mapped)
 void
 allocations::set_resident(uint64_t handle, bool resident)
 {
-   if (allocation *found = find(handle)) {
-      found->resident = resident;
-      write_residency(*found);
-   }
+   allocation *found = find(handle);
+ if (found && (resident ? !found->resident++ : found->resident && !--found->resident))
+ write_residency(*found);
 }
 
 void

@@ -10,7 +10,7 @@ namespace {
 // The viewer hashes ids to 32 bits, and those up to here do not collide.
 constexpr uint32_t max_id = 1 << 25;
 constexpr uint32_t max_live_parts = max_id / 2;
-constexpr uint32_t max_part_number = 255;
+constexpr uint32_t max_part_number = 1023;
 
 } // namespace
 

@@ -32,12 +32,9 @@ allocate_memory(VkDevice handle, const VkMemoryAllocateInfo *info,
    if (result == VK_SUCCESS) {
       const uint32_t heap =
          self.properties.memoryTypes[info->memoryTypeIndex % VK_MAX_MEMORY_TYPES].heapIndex;
-      log_with_allocation(self.tracer,
-                          {key_of(VK_OBJECT_TYPE_DEVICE_MEMORY, *allocated), info->allocationSize,
-                           DRVTRACE_RESOURCE_HEAP},
-                          {.address = call.address,
-                           .heap = drvtrace_vk_heap(&self.properties, heap),
-                           .imported = is_imported(*info)});
+      const drvtrace_resource_info resource = {key_of(VK_OBJECT_TYPE_DEVICE_MEMORY, *allocated), info->allocationSize, DRVTRACE_RESOURCE_HEAP};
+const drvtrace_allocation_info allocation = {.address = call.address, .heap = drvtrace_vk_heap(&self.properties, heap), .imported = is_imported(*info)};
+drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
    } else if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
               result == VK_ERROR_TOO_MANY_OBJECTS) {
       drvtrace_memory_log_failure(self.tracer, info->allocationSize);
@@ -115,22 +112,6 @@ hook_mappings(device_dispatch &top)
 }
 
 } // namespace
-
-void
-log_with_allocation(drvtrace_memory *tracer, const drvtrace_resource_info &resource,
-                    drvtrace_allocation_info allocation)
-{
-   allocation.handle = resource.handle;
-   allocation.size = resource.size;
-   const drvtrace_bind_info bind = {
-      .resource = resource.handle,
-      .base = resource.handle,
-      .kind = DRVTRACE_BIND_OWN_ALLOCATION,
-   };
-   drvtrace_memory_log_allocate(tracer, &allocation);
-   drvtrace_memory_log_create(tracer, &resource);
-   drvtrace_memory_log_bind(tracer, &bind);
-}
 
 void
 memory::stack(device &owner, const VkDeviceCreateInfo &info)

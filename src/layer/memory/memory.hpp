@@ -127,8 +127,4 @@ destroy_object(VkDevice handle, Handle object, const VkAllocationCallbacks *allo
 #define HOOK_DESTROY(command, type)                                                                \
    hook(top.command, destroy_object<&device_dispatch::command, VK_OBJECT_TYPE_##type>)
 
-// Logs a resource that fills an allocation of its own, under the same handle.
-void log_with_allocation(drvtrace_memory *tracer, const drvtrace_resource_info &resource,
-                         drvtrace_allocation_info allocation);
-
 } // namespace drvtrace::layer

@@ -10,8 +10,9 @@ namespace {
 void
 log_resource(const memory &self, const drvtrace_resource_info &resource)
 {
-   if (resource.sparse)
-      log_with_allocation(self.tracer, resource, {.heap = DRVTRACE_HEAP_NONE});
+   static constexpr drvtrace_allocation_info addresses = {.heap = DRVTRACE_HEAP_NONE};
+if (resource.sparse)
+ drvtrace_memory_log_dedicated(self.tracer, &resource, &addresses);
    else
       drvtrace_memory_log_create(self.tracer, &resource);
 }
@@ -190,7 +191,8 @@ log_swapchain(const memory &self, const VkSwapchainCreateInfoKHR &info, VkSwapch
          if (requirements.memoryTypeBits >> i & 1)
             heap = drvtrace_vk_heap(&self.properties, self.properties.memoryTypes[i].heapIndex);
       }
-      log_with_allocation(self.tracer, resource, {.heap = heap, .internal = true});
+      const drvtrace_allocation_info allocation = {.heap = heap, .internal = true};
+drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
       drvtrace_memory_log_name(self.tracer, resource.handle, "Swapchain image");
    }
 }

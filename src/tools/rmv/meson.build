@@ -1,2 +1,7 @@
-rmv_reader_sources = files('container.cpp', 'replay.cpp', 'report.cpp')
-tool_sources += rmv_reader_sources
+dep_rmv_reader = declare_dependency(
+  link_with: static_library('rmv_reader', 'container.cpp', 'replay.cpp', dependencies: dep_report),
+  dependencies: dep_report,
+)
+rmv_report_source = files('report.cpp')
+tool_sources += rmv_report_source
+tool_deps += dep_rmv_reader
