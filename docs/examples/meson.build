@@ -1,2 +1,3 @@
 subdir('amd')
 subdir('tracepoints')
+subdir('memory')

@@ -185,7 +185,9 @@ DRVTRACE_API void drvtrace_memory_log_bind(struct drvtrace_memory *memory,
 
 /* Logs a resource that fills an allocation of its own, which is freed with it: a VkDeviceMemory, or
  * a sparse resource's addresses. The allocation takes the resource's handle and size. */
-DRVTRACE_API void drvtrace_memory_log_dedicated(struct drvtrace_memory *memory, const struct drvtrace_resource_info *resource, const struct drvtrace_allocation_info *allocation);
+DRVTRACE_API void drvtrace_memory_log_dedicated(struct drvtrace_memory *memory,
+                                                const struct drvtrace_resource_info *resource,
+                                                const struct drvtrace_allocation_info *allocation);
 
 /* NULL or "" removes the name. The first 1023 bytes are kept. */
 DRVTRACE_API void drvtrace_memory_log_name(struct drvtrace_memory *memory, uint64_t resource,

@@ -1,3 +1,4 @@
 subdir('capture')
 subdir('rgp')
 subdir('report')
+subdir('rmv')

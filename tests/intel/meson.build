@@ -1,3 +1,4 @@
 if with_intel
   subdir('tracepoints')
 endif
+subdir('memory')

@@ -44,3 +44,4 @@ foreach name : ['spans', 'captures', 'zones', 'real_programs']
     suite: name == 'real_programs' ? 'native' : [],
   )
 endforeach
+subdir('memory')

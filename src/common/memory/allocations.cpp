@@ -91,8 +91,8 @@ void
 allocations::set_resident(uint64_t handle, bool resident)
 {
    allocation *found = find(handle);
- if (found && (resident ? !found->resident++ : found->resident && !--found->resident))
- write_residency(*found);
+   if (found && (resident ? !found->resident++ : found->resident && !--found->resident))
+      write_residency(*found);
 }
 
 void

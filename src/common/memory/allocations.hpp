@@ -28,7 +28,7 @@ struct allocation {
    drvtrace_heap heap;
    bool internal, imported;
    bool cpu_mapped = false;
- uint32_t resident = 0;
+   uint32_t resident = 0;
    uint32_t creations = 1;
 
    uint64_t end() const { return address + ((size + rmv::page_size - 1) & -rmv::page_size); }

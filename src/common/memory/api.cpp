@@ -146,12 +146,14 @@ drvtrace_memory_log_bind(drvtrace_memory *memory, const drvtrace_bind_info *info
 }
 
 void
-drvtrace_memory_log_dedicated(drvtrace_memory *memory, const drvtrace_resource_info *resource, const drvtrace_allocation_info *allocation)
+drvtrace_memory_log_dedicated(drvtrace_memory *memory, const drvtrace_resource_info *resource,
+                              const drvtrace_allocation_info *allocation)
 {
    drvtrace_allocation_info own = *allocation;
    own.handle = resource->handle;
    own.size = resource->size;
-   const drvtrace_bind_info bind = {.resource = own.handle, .base = own.handle, .kind = DRVTRACE_BIND_OWN_ALLOCATION};
+   const drvtrace_bind_info bind = {
+      .resource = own.handle, .base = own.handle, .kind = DRVTRACE_BIND_OWN_ALLOCATION};
    drvtrace_memory_log_allocate(memory, &own);
    drvtrace_memory_log_create(memory, resource);
    drvtrace_memory_log_bind(memory, &bind);

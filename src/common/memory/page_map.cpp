@@ -90,7 +90,8 @@ page_map::update(uint64_t address, uint64_t size, drvtrace_heap heap)
    const uint64_t end = (address + std::min(size - 1, last_address - address)) / rmv::page_size + 1;
 
    // A driver without VM binds maps its buffer objects again at each submit.
-   if (const auto same = mapped.find(first); same != mapped.end() && same->second.end == end && same->second.heap == heap)
+   if (const auto same = mapped.find(first);
+       same != mapped.end() && same->second.end == end && same->second.heap == heap)
       return true;
    unmap(first, end);
    if (heap >= DRVTRACE_HEAP_NONE)

@@ -101,9 +101,11 @@ intel_rmv_fill_device_info(int drm_fd, drvtrace_memory_params *params)
    std::ranges::fill(params->heap_sizes, 0);
    const bool told = drvtrace::guarded([&] {
       // Each driver gives the same ioctl numbers its own meaning.
-      const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(drm_fd), drmFreeVersion);
+      const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(drm_fd),
+                                                                           drmFreeVersion);
       const std::string_view driver = version && version->name ? version->name : "";
-      return driver == "i915" ? query_i915(drm_fd, *params) : driver == "xe" && query_xe(drm_fd, *params);
+      return driver == "i915" ? query_i915(drm_fd, *params)
+                              : driver == "xe" && query_xe(drm_fd, *params);
    });
    if (!told)
       params->heap_sizes[DRVTRACE_HEAP_SYSTEM] = uint64_t(sysconf(_SC_PHYS_PAGES)) * getpagesize();

@@ -24,7 +24,8 @@ create(drvtrace_memory *memory, const intel_rmv_object &object, drvtrace_resourc
    resource.handle = uintptr_t(object.handle);
    resource.internal = object.internal;
    if (resource.sparse) {
-      const drvtrace_allocation_info reserved = {.address = object.range_count ? object.ranges->offset : 0,
+      const drvtrace_allocation_info reserved = {.address =
+                                                    object.range_count ? object.ranges->offset : 0,
                                                  .heap = DRVTRACE_HEAP_NONE,
                                                  .internal = object.internal};
       return drvtrace_memory_log_dedicated(memory, &resource, &reserved);
@@ -39,7 +40,8 @@ create(drvtrace_memory *memory, const intel_rmv_object &object, drvtrace_resourc
 void
 intel_rmv_log_bo_allocate(drvtrace_memory *memory, const intel_rmv_bo *bo)
 {
-   const drvtrace_allocation_info info = {uintptr_t(bo->handle), bo->address, bo->size, bo->heap, bo->internal, bo->imported};
+   const drvtrace_allocation_info info = {uintptr_t(bo->handle), bo->address, bo->size, bo->heap,
+                                          bo->internal,          bo->imported};
    drvtrace_memory_log_allocate(memory, &info);
 }
 
@@ -109,7 +111,8 @@ intel_rmv_log_heap_create(drvtrace_memory *memory, const intel_rmv_object *heap,
 }
 
 void
-intel_rmv_log_buffer_create(drvtrace_memory *memory, const intel_rmv_object *buffer, const VkBufferCreateInfo *info)
+intel_rmv_log_buffer_create(drvtrace_memory *memory, const intel_rmv_object *buffer,
+                            const VkBufferCreateInfo *info)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_buffer(&resource, info);
@@ -129,8 +132,9 @@ intel_rmv_log_buffer_destroy(drvtrace_memory *memory, const void *buffer)
 }
 
 void
-intel_rmv_log_image_create(drvtrace_memory *memory, const intel_rmv_object *image, const VkImageCreateInfo *info,
-                           const VkMemoryRequirements *requirements, bool presentable)
+intel_rmv_log_image_create(drvtrace_memory *memory, const intel_rmv_object *image,
+                           const VkImageCreateInfo *info, const VkMemoryRequirements *requirements,
+                           bool presentable)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_image(&resource, info, requirements);
@@ -139,11 +143,12 @@ intel_rmv_log_image_create(drvtrace_memory *memory, const intel_rmv_object *imag
 }
 
 void
-intel_rmv_log_image_bind(drvtrace_memory *memory, const void *image, intel_rmv_image_binding binding,
-                         const intel_rmv_range *range)
+intel_rmv_log_image_bind(drvtrace_memory *memory, const void *image,
+                         intel_rmv_image_binding binding, const intel_rmv_range *range)
 {
    // An image has either a main binding or planes.
-   bind(memory, image, *range, binding == INTEL_RMV_IMAGE_BINDING_MAIN ? 0 : binding - INTEL_RMV_IMAGE_BINDING_PLANE_0);
+   bind(memory, image, *range,
+        binding == INTEL_RMV_IMAGE_BINDING_MAIN ? 0 : binding - INTEL_RMV_IMAGE_BINDING_PLANE_0);
 }
 
 void
@@ -153,8 +158,8 @@ intel_rmv_log_image_destroy(drvtrace_memory *memory, const void *image)
 }
 
 void
-intel_rmv_log_cmd_buffer_create(drvtrace_memory *memory, const intel_rmv_object *cmd_buffer, drvtrace_heap heap,
-                                uint64_t state_size)
+intel_rmv_log_cmd_buffer_create(drvtrace_memory *memory, const intel_rmv_object *cmd_buffer,
+                                drvtrace_heap heap, uint64_t state_size)
 {
    drvtrace_resource_info resource = {.type = DRVTRACE_RESOURCE_COMMAND_BUFFER};
    resource.command_buffer = {.data_size = state_size, .heap = heap};
@@ -170,7 +175,8 @@ intel_rmv_log_cmd_buffer_destroy(drvtrace_memory *memory, const void *cmd_buffer
 }
 
 void
-intel_rmv_log_query_pool_create(drvtrace_memory *memory, const intel_rmv_object *pool, VkQueryType type)
+intel_rmv_log_query_pool_create(drvtrace_memory *memory, const intel_rmv_object *pool,
+                                VkQueryType type)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_query_pool(&resource, type);
@@ -178,7 +184,8 @@ intel_rmv_log_query_pool_create(drvtrace_memory *memory, const intel_rmv_object 
 }
 
 void
-intel_rmv_log_descriptor_pool_create(drvtrace_memory *memory, const intel_rmv_object *pool, const VkDescriptorPoolCreateInfo *info)
+intel_rmv_log_descriptor_pool_create(drvtrace_memory *memory, const intel_rmv_object *pool,
+                                     const VkDescriptorPoolCreateInfo *info)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_descriptor_pool(&resource, info);
@@ -186,7 +193,8 @@ intel_rmv_log_descriptor_pool_create(drvtrace_memory *memory, const intel_rmv_ob
 }
 
 void
-intel_rmv_log_event_create(drvtrace_memory *memory, const intel_rmv_object *event, VkEventCreateFlags flags)
+intel_rmv_log_event_create(drvtrace_memory *memory, const intel_rmv_object *event,
+                           VkEventCreateFlags flags)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_event(&resource, flags);
@@ -194,8 +202,8 @@ intel_rmv_log_event_create(drvtrace_memory *memory, const intel_rmv_object *even
 }
 
 void
-intel_rmv_log_graphics_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline, uint64_t hash,
-                                       VkShaderStageFlags stages)
+intel_rmv_log_graphics_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline,
+                                       uint64_t hash, VkShaderStageFlags stages)
 {
    drvtrace_resource_info resource = {};
    drvtrace_vk_describe_pipeline(&resource, stages);
@@ -204,13 +212,15 @@ intel_rmv_log_graphics_pipeline_create(drvtrace_memory *memory, const intel_rmv_
 }
 
 void
-intel_rmv_log_compute_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline, uint64_t hash)
+intel_rmv_log_compute_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline,
+                                      uint64_t hash)
 {
    intel_rmv_log_graphics_pipeline_create(memory, pipeline, hash, VK_SHADER_STAGE_COMPUTE_BIT);
 }
 
 void
-intel_rmv_log_rt_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline, uint64_t hash)
+intel_rmv_log_rt_pipeline_create(drvtrace_memory *memory, const intel_rmv_object *pipeline,
+                                 uint64_t hash)
 {
    intel_rmv_log_graphics_pipeline_create(memory, pipeline, hash, VK_SHADER_STAGE_RAYGEN_BIT_KHR);
 }

@@ -32,9 +32,12 @@ allocate_memory(VkDevice handle, const VkMemoryAllocateInfo *info,
    if (result == VK_SUCCESS) {
       const uint32_t heap =
          self.properties.memoryTypes[info->memoryTypeIndex % VK_MAX_MEMORY_TYPES].heapIndex;
-      const drvtrace_resource_info resource = {key_of(VK_OBJECT_TYPE_DEVICE_MEMORY, *allocated), info->allocationSize, DRVTRACE_RESOURCE_HEAP};
-const drvtrace_allocation_info allocation = {.address = call.address, .heap = drvtrace_vk_heap(&self.properties, heap), .imported = is_imported(*info)};
-drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
+      const drvtrace_resource_info resource = {key_of(VK_OBJECT_TYPE_DEVICE_MEMORY, *allocated),
+                                               info->allocationSize, DRVTRACE_RESOURCE_HEAP};
+      const drvtrace_allocation_info allocation = {.address = call.address,
+                                                   .heap = drvtrace_vk_heap(&self.properties, heap),
+                                                   .imported = is_imported(*info)};
+      drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
    } else if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
               result == VK_ERROR_TOO_MANY_OBJECTS) {
       drvtrace_memory_log_failure(self.tracer, info->allocationSize);

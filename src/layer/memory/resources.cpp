@@ -11,8 +11,8 @@ void
 log_resource(const memory &self, const drvtrace_resource_info &resource)
 {
    static constexpr drvtrace_allocation_info addresses = {.heap = DRVTRACE_HEAP_NONE};
-if (resource.sparse)
- drvtrace_memory_log_dedicated(self.tracer, &resource, &addresses);
+   if (resource.sparse)
+      drvtrace_memory_log_dedicated(self.tracer, &resource, &addresses);
    else
       drvtrace_memory_log_create(self.tracer, &resource);
 }
@@ -192,7 +192,7 @@ log_swapchain(const memory &self, const VkSwapchainCreateInfoKHR &info, VkSwapch
             heap = drvtrace_vk_heap(&self.properties, self.properties.memoryTypes[i].heapIndex);
       }
       const drvtrace_allocation_info allocation = {.heap = heap, .internal = true};
-drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
+      drvtrace_memory_log_dedicated(self.tracer, &resource, &allocation);
       drvtrace_memory_log_name(self.tracer, resource.handle, "Swapchain image");
    }
 }

@@ -46,6 +46,12 @@ rmv_replay::apply(const token_stream &from)
       return free(get(token, rmv::virtual_free::address));
    case rmv::userdata::type:
       return userdata(from);
+   case rmv::cpu_map::type:
+      return set_flag(get(token, rmv::cpu_map::address), &rmv_allocation::cpu_mapped,
+                      !get(token, rmv::cpu_map::unmap));
+   case rmv::resource_reference::type:
+      return set_flag(get(token, rmv::resource_reference::address), &rmv_allocation::resident,
+                      !get(token, rmv::resource_reference::remove));
    case rmv::misc::type:
       submits += get(token, rmv::misc::kind) <= DRVTRACE_MARK_SUBMIT_COPY;
       presents += get(token, rmv::misc::kind) == DRVTRACE_MARK_PRESENT;
@@ -111,6 +117,13 @@ rmv_replay::free(uint64_t address)
    heaps[old.heap].bytes -= old.size;
    total.bytes -= old.heap == DRVTRACE_HEAP_NONE ? 0 : old.size;
    allocations.erase(found);
+}
+
+void
+rmv_replay::set_flag(uint64_t address, bool rmv_allocation::*flag, bool value)
+{
+   if (const auto found = holding(address); found != allocations.end())
+      found->second.*flag = value;
 }
 
 rmv_resource *

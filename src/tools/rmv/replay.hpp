@@ -33,6 +33,7 @@ struct rmv_allocation {
    uint64_t size;
    uint8_t heap;
    bool internal, imported;
+   bool cpu_mapped = false, resident = false;
    uint32_t heap_id = 0; // of the heap resource that stands for it
 };
 
@@ -74,6 +75,7 @@ private:
    void allocate(uint64_t address, rmv_allocation fresh);
    void allocate(const token_stream &from);
    void free(uint64_t address);
+   void set_flag(uint64_t address, bool rmv_allocation::*flag, bool value);
    void create(const char *token);
    void bind(const char *token);
    void destroy(uint32_t id);

@@ -118,7 +118,9 @@ analysis::list_allocations()
                   {"size", unit::bytes},
                   {"resources"},
                   {"unused", unit::bytes, style::bar},
-                  {"imported", unit::none, style::hidden}},
+                  {"imported", unit::none, style::hidden},
+                  {"cpu_mapped", unit::none, style::hidden},
+                  {"resident", unit::none, style::hidden}},
                  5};
    std::unordered_map<const rmv_allocation *, std::vector<listed_resource *>> contents;
    for (listed_resource &each : resources)
@@ -144,7 +146,7 @@ analysis::list_allocations()
       unused += spare;
       list.rows.push_back({or_null(name), address, rmv::heap_names[memory.heap],
                            memory.internal ? "driver" : "application", memory.size, inside.size(),
-                           spare, memory.imported});
+                           spare, memory.imported, memory.cpu_mapped, memory.resident});
    }
    sort_by(list, 6);
    return list;

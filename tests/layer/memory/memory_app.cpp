@@ -1,0 +1,338 @@
+// Uses every kind of memory that the driver offers, submits once, and cleans up. It prints its own
+// count as of the submit: "resource NAME TYPE SIZE", "allocation SIZE" and "sparse SIZE" lines.
+//
+//    memory_app [CHURN [fail]]    makes CHURN short-lived buffers first; then fails an allocation
+#include <algorithm>
+#include <bit>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <sstream>
+#include <vector>
+#include <vulkan/vulkan.h>
+
+#define CHECK(call) ((call) < 0 ? fprintf(stderr, "%s failed\n", #call), exit(1) : void())
+#define PROC(name) reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(device, #name))
+#define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
+
+namespace {
+
+VkInstance instance;
+VkPhysicalDevice physical;
+VkDevice device;
+VkQueue queue;
+VkPhysicalDeviceVulkan12Features features12 = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
+VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &features12};
+std::vector<const char *> extensions;
+std::vector<std::function<void()>> cleanups;
+
+bool
+has(std::string_view extension)
+{
+   return std::ranges::count(extensions, extension);
+}
+
+void
+create_device()
+{
+   std::vector<std::string> layers;
+   const char *wanted = getenv("TEST_LAYERS");
+   std::istringstream list(wanted ? wanted : "");
+   for (std::string name; std::getline(list, name, ':');)
+      layers.push_back(name);
+   std::vector<const char *> names(layers.size());
+   std::ranges::transform(layers, names.begin(), &std::string::c_str);
+   const char *debug_utils = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+   const VkApplicationInfo application = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_2};
+   const VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                      nullptr,
+                                      0,
+                                      &application,
+                                      uint32_t(names.size()),
+                                      names.data(),
+                                      1,
+                                      &debug_utils};
+   CHECK(vkCreateInstance(&info, nullptr, &instance));
+   uint32_t count = 1;
+   CHECK(vkEnumeratePhysicalDevices(instance, &count, &physical));
+
+   std::vector<VkExtensionProperties> offered(count = 1000);
+   CHECK(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, offered.data()));
+   for (const char *name :
+        {"VK_KHR_acceleration_structure", "VK_KHR_deferred_host_operations", "VK_KHR_bind_memory2",
+         "VK_EXT_external_memory_host", "VK_KHR_map_memory2"}) {
+      // An older validation layer warns of an extension that it does not know.
+      const bool unknown = !layers.empty() && name == std::string_view("VK_KHR_map_memory2");
+      if (!unknown && std::ranges::count(offered, std::string_view(name),
+                                         &VkExtensionProperties::extensionName))
+         extensions.push_back(name);
+   }
+   VkPhysicalDeviceAccelerationStructureFeaturesKHR ray_tracing = {
+      TYPE(PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR)};
+   features12.pNext = has("VK_KHR_acceleration_structure") ? &ray_tracing : nullptr;
+   vkGetPhysicalDeviceFeatures2(physical, &features);
+   const float priority = 1;
+   const VkDeviceQueueCreateInfo queue_info = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1,
+                                               .pQueuePriorities = &priority};
+   const VkDeviceCreateInfo device_info = {
+      VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features,        0, 1, &queue_info, 0, nullptr,
+      uint32_t(extensions.size()),          extensions.data()};
+   CHECK(vkCreateDevice(physical, &device_info, nullptr, &device));
+   features12.pNext = nullptr;
+   vkGetDeviceQueue(device, 0, 0, &queue);
+}
+
+template <typename Info, typename Handle, typename Create>
+Handle
+make(Create create, void(VKAPI_PTR *destroy)(VkDevice, Handle, const VkAllocationCallbacks *),
+     const Info &info)
+{
+   Handle handle;
+   CHECK(create(device, &info, nullptr, &handle));
+   cleanups.emplace_back([=] { destroy(device, handle, nullptr); });
+   return handle;
+}
+
+// A size of -1 is the driver's to say.
+template <typename Handle>
+Handle
+count(Handle handle, VkObjectType type, const char *name, const char *kind, int64_t size = -1)
+{
+   for (const char *text : {"about to be renamed", name}) {
+      const VkDebugUtilsObjectNameInfoEXT info = {
+         TYPE(DEBUG_UTILS_OBJECT_NAME_INFO_EXT), .objectType = type,
+         .objectHandle = (uint64_t)handle, .pObjectName = text};
+      CHECK(PROC(vkSetDebugUtilsObjectNameEXT)(device, &info));
+   }
+   printf("resource %s %s %" PRId64 "\n", name, kind, size);
+   return handle;
+}
+
+VkDeviceMemory
+allocate(const char *name, VkDeviceSize size, uint32_t types, const void *next = nullptr)
+{
+   const VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, size,
+                                      uint32_t(std::countr_zero(types))};
+   printf("allocation %" PRIu64 "\n", size);
+   return count(make(vkAllocateMemory, vkFreeMemory, info), VK_OBJECT_TYPE_DEVICE_MEMORY, name,
+                "heap", size);
+}
+
+VkMemoryRequirements needs; // of the latest buffer or image
+
+VkBuffer
+make_buffer(const char *name, VkDeviceSize size, VkBufferUsageFlags usage = 0,
+            VkBufferCreateFlags flags = 0)
+{
+   const VkBufferCreateInfo info = {TYPE(BUFFER_CREATE_INFO), .flags = flags, .size = size,
+                                    .usage = usage | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+   const VkBuffer buffer = make(vkCreateBuffer, vkDestroyBuffer, info);
+   vkGetBufferMemoryRequirements(device, buffer, &needs);
+   return count(buffer, VK_OBJECT_TYPE_BUFFER, name, "buffer",
+                name == std::string_view("unbound") ? 0 : size);
+}
+
+void
+use_buffers(unsigned churn)
+{
+   make_buffer("unbound", 1000);
+   const VkDeviceMemory pool = allocate("pool", 4 << 20, needs.memoryTypeBits);
+   allocate("empty", 1 << 20, needs.memoryTypeBits);
+   CHECK(vkBindBufferMemory(device, make_buffer("aliased-1", 65536), pool, 0));
+   VkBindBufferMemoryInfo bind = {TYPE(BIND_BUFFER_MEMORY_INFO),
+                                  .buffer = make_buffer("aliased-2", 300), .memory = pool};
+   CHECK(vkBindBufferMemory2(device, 1, &bind));
+   bind.buffer = make_buffer("suffixed", 4000);
+   bind.memoryOffset = 1 << 20;
+   CHECK(PROC(vkBindBufferMemory2KHR)(device, 1, &bind));
+
+   const VkBufferCreateInfo info = {TYPE(BUFFER_CREATE_INFO), .size = 256,
+                                    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+   for (VkBuffer buffer; churn--; vkDestroyBuffer(device, buffer, nullptr)) {
+      CHECK(vkCreateBuffer(device, &info, nullptr, &buffer));
+      CHECK(vkBindBufferMemory(device, buffer, pool, 2 << 20));
+   }
+}
+
+void
+use_mappings()
+{
+   VkPhysicalDeviceMemoryProperties memory;
+   vkGetPhysicalDeviceMemoryProperties(physical, &memory);
+   uint32_t visible = 0;
+   for (uint32_t i = 0; i < memory.memoryTypeCount; i++)
+      visible |= bool(memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT)
+                 << i;
+   void *data;
+   CHECK(vkMapMemory(device, allocate("mapped", 65536, visible), 0, VK_WHOLE_SIZE, 0, &data));
+   if (has("VK_KHR_map_memory2")) {
+      const struct {
+         int type = 1000271000;
+         const void *next = nullptr;
+         VkFlags flags = 0;
+         VkDeviceMemory memory;
+         VkDeviceSize offset = 0, size = VK_WHOLE_SIZE;
+      } info = {.memory = allocate("mapped-2", 65536, visible)};
+      using PFN_vkMapMemory2KHR = VkResult(VKAPI_PTR *)(VkDevice, const void *, void **);
+      CHECK(PROC(vkMapMemory2KHR)(device, &info, &data));
+   }
+
+   if (has("VK_EXT_external_memory_host")) {
+      constexpr auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+      void *pages = aligned_alloc(65536, 65536);
+      cleanups.emplace_back([=] { free(pages); });
+      VkMemoryHostPointerPropertiesEXT allowed = {TYPE(MEMORY_HOST_POINTER_PROPERTIES_EXT)};
+      CHECK(PROC(vkGetMemoryHostPointerPropertiesEXT)(device, type, pages, &allowed));
+      const VkImportMemoryHostPointerInfoEXT import = {TYPE(IMPORT_MEMORY_HOST_POINTER_INFO_EXT),
+                                                       .handleType = type, .pHostPointer = pages};
+      allocate("imported", 65536, allowed.memoryTypeBits, &import);
+   }
+}
+
+void
+use_a_dedicated_image()
+{
+   const VkImageCreateInfo info = {TYPE(IMAGE_CREATE_INFO),
+                                   .imageType = VK_IMAGE_TYPE_2D,
+                                   .format = VK_FORMAT_R8G8B8A8_UNORM,
+                                   .extent = {640, 480, 1},
+                                   .mipLevels = 3,
+                                   .arrayLayers = 2,
+                                   .samples = VK_SAMPLE_COUNT_1_BIT,
+                                   .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+   const VkImage image = make(vkCreateImage, vkDestroyImage, info);
+   vkGetImageMemoryRequirements(device, image, &needs);
+   count(image, VK_OBJECT_TYPE_IMAGE, "texture", "image", needs.size);
+   const VkMemoryDedicatedAllocateInfo dedicated = {TYPE(MEMORY_DEDICATED_ALLOCATE_INFO),
+                                                    .image = image};
+   CHECK(vkBindImageMemory(device, image,
+                           allocate("dedicated", needs.size, needs.memoryTypeBits, &dedicated), 0));
+}
+
+// "replaced" backs four pages, and then gives way to "resident" in two steps.
+void
+use_a_sparse_buffer()
+{
+   constexpr VkDeviceSize size = 64 << 20;
+   const VkBuffer buffer = make_buffer("sparse", size, 0, VK_BUFFER_CREATE_SPARSE_BINDING_BIT);
+   printf("sparse %" PRIu64 "\n", size);
+   const VkDeviceSize page = needs.alignment;
+   const VkDeviceMemory replaced = allocate("replaced", 4 * page, needs.memoryTypeBits);
+   const VkDeviceMemory resident = allocate("resident", 4 * page, needs.memoryTypeBits);
+   for (const VkSparseMemoryBind &bind : {VkSparseMemoryBind{0, 4 * page, replaced},
+                                          {page, page, resident},
+                                          {0, 4 * page, resident}}) {
+      const VkSparseBufferMemoryBindInfo binds = {buffer, 1, &bind};
+      const VkBindSparseInfo info = {TYPE(BIND_SPARSE_INFO), .bufferBindCount = 1,
+                                     .pBufferBinds = &binds};
+      CHECK(vkQueueBindSparse(queue, 1, &info, VK_NULL_HANDLE));
+      CHECK(vkQueueWaitIdle(queue));
+   }
+}
+
+void
+use_an_acceleration_structure()
+{
+   const VkBuffer buffer = make_buffer("storage", 65536,
+                                       VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR |
+                                          VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
+   const VkMemoryAllocateFlagsInfo flags = {TYPE(MEMORY_ALLOCATE_FLAGS_INFO),
+                                            .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+   CHECK(vkBindBufferMemory(device, buffer,
+                            allocate("rays", needs.size, needs.memoryTypeBits, &flags), 0));
+   const VkAccelerationStructureCreateInfoKHR info = {
+      TYPE(ACCELERATION_STRUCTURE_CREATE_INFO_KHR), .buffer = buffer, .offset = 4096, .size = 8192};
+   count(
+      make(PROC(vkCreateAccelerationStructureKHR), PROC(vkDestroyAccelerationStructureKHR), info),
+      VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR, "structure", "buffer", info.size);
+}
+
+VkCommandPool
+use_pools_and_a_pipeline()
+{
+   std::vector<VkDescriptorPoolSize> sizes;
+   for (int type = 0; type <= VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT; type++)
+      sizes.push_back({VkDescriptorType(type), 10});
+   count(make(vkCreateDescriptorPool, vkDestroyDescriptorPool,
+              VkDescriptorPoolCreateInfo{TYPE(DESCRIPTOR_POOL_CREATE_INFO), .maxSets = 4,
+                                         .poolSizeCount = uint32_t(sizes.size()),
+                                         .pPoolSizes = sizes.data()}),
+         VK_OBJECT_TYPE_DESCRIPTOR_POOL, "descriptors", "descriptor_pool");
+   count(make(vkCreateQueryPool, vkDestroyQueryPool,
+              VkQueryPoolCreateInfo{TYPE(QUERY_POOL_CREATE_INFO), .queryCount = 16}),
+         VK_OBJECT_TYPE_QUERY_POOL, "queries", "query_heap");
+   count(make(vkCreateEvent, vkDestroyEvent, VkEventCreateInfo{TYPE(EVENT_CREATE_INFO)}),
+         VK_OBJECT_TYPE_EVENT, "event", "gpu_event");
+
+   // A compute shader that does nothing.
+   const uint32_t code[] = {
+      0x07230203, 0x10000, 0,       5, 0,  0x20011, 1, 0x3000e, 0,       1, 0x5000f, 5, 1,
+      0x6e69616d, 0,       0x60010, 1, 17, 1,       1, 1,       0x20013, 2, 0x30021, 3, 2,
+      0x50036,    2,       1,       0, 3,  0x200f8, 4, 0x100fd, 0x10038};
+   const VkShaderModule shader =
+      make(vkCreateShaderModule, vkDestroyShaderModule,
+           VkShaderModuleCreateInfo{TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = sizeof(code),
+                                    .pCode = code});
+   const VkComputePipelineCreateInfo info = {
+      TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+      .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = shader, .pName = "main"},
+      .layout = make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
+                     VkPipelineLayoutCreateInfo{TYPE(PIPELINE_LAYOUT_CREATE_INFO)})};
+   const auto create_pipeline = [](VkDevice on, auto... rest) {
+      return vkCreateComputePipelines(on, VK_NULL_HANDLE, 1, rest...);
+   };
+   count(make(create_pipeline, vkDestroyPipeline, info), VK_OBJECT_TYPE_PIPELINE, "pipeline",
+         "pipeline");
+   return count(make(vkCreateCommandPool, vkDestroyCommandPool,
+                     VkCommandPoolCreateInfo{TYPE(COMMAND_POOL_CREATE_INFO)}),
+                VK_OBJECT_TYPE_COMMAND_POOL, "commands", "command_allocator");
+}
+
+void
+submit(VkCommandPool pool)
+{
+   const VkCommandBufferAllocateInfo info = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO),
+                                             .commandPool = pool, .commandBufferCount = 1};
+   const VkCommandBufferBeginInfo begin = {TYPE(COMMAND_BUFFER_BEGIN_INFO)};
+   VkCommandBuffer commands;
+   CHECK(vkAllocateCommandBuffers(device, &info, &commands));
+   CHECK(vkBeginCommandBuffer(commands, &begin));
+   CHECK(vkEndCommandBuffer(commands));
+   const VkDebugUtilsLabelEXT label = {TYPE(DEBUG_UTILS_LABEL_EXT),
+                                       .pLabelName = "RmvSnapshot:all alive"};
+   PROC(vkQueueInsertDebugUtilsLabelEXT)(queue, &label);
+   const VkSubmitInfo batch = {TYPE(SUBMIT_INFO), .commandBufferCount = 1,
+                               .pCommandBuffers = &commands};
+   CHECK(vkQueueSubmit(queue, 1, &batch, VK_NULL_HANDLE));
+   CHECK(vkQueueWaitIdle(queue));
+}
+
+} // namespace
+
+int
+main(int argc, char **argv)
+{
+   create_device();
+   use_mappings();
+   use_a_dedicated_image();
+   if (features.features.sparseBinding && !getenv("TEST_NO_SPARSE"))
+      use_a_sparse_buffer();
+   if (has("VK_KHR_acceleration_structure"))
+      use_an_acceleration_structure();
+   const VkCommandPool pool = use_pools_and_a_pipeline();
+   use_buffers(argc > 1 ? strtoul(argv[1], nullptr, 10) : 0);
+   submit(pool);
+
+   const VkMemoryAllocateInfo too_much = {TYPE(MEMORY_ALLOCATE_INFO), .allocationSize = 1ull << 47};
+   VkDeviceMemory memory;
+   const bool unexpected =
+      argc > 2 && vkAllocateMemory(device, &too_much, nullptr, &memory) == VK_SUCCESS;
+
+   for (; !cleanups.empty(); cleanups.pop_back())
+      cleanups.back()();
+   vkDestroyDevice(device, nullptr);
+   vkDestroyInstance(instance, nullptr);
+   return unexpected;
+}

@@ -1,0 +1,143 @@
+"""The layer's memory traces, against the application's own count.
+
+If TEST_RMV_CONSUMER names a command, it must also accept each file.
+"""
+
+import json
+import os
+import subprocess
+from collections import Counter
+
+import pytest
+from layer_runner import BUILD, DRVTRACE, backports, manifest, tool
+
+APP = BUILD / "tests/layer/memory/memory_app"
+
+
+def trace(runner, *command, modes="rmv", **settings):
+    result = runner.run(DRVTRACE, "run", "--quiet", "--trace", modes, "--", *command, **settings)
+    paths = sorted(runner.folder.glob("*.rmv"), key=lambda path: path.stat().st_mtime_ns)
+    for path in paths if "TEST_RMV_CONSUMER" in os.environ else []:
+        subprocess.run([*os.environ["TEST_RMV_CONSUMER"].split(), path], check=True)
+    return result, [report(path) for path in paths]
+
+
+def report(path):
+    return json.loads(subprocess.check_output([DRVTRACE, "report", "--json", path]))
+
+
+def by_name(rows):
+    return {row["name"]: row for row in rows}
+
+
+def check_count(result, saved):
+    lines = [line.split() for line in result.stdout.splitlines()]
+    counted = {line[1]: (line[2], int(line[3])) for line in lines if line[0] == "resource"}
+    found = by_name(saved["resources"])
+    assert found.keys() == counted.keys()
+    for name, (kind, size) in counted.items():
+        assert found[name]["type"] == kind and size in (-1, found[name]["size"]), name
+
+    own = [each for each in saved["allocations"] if each["owner"] == "application"]
+    assert Counter((each["heap"] == "none", each["size"]) for each in own) == Counter(
+        (line[0] == "sparse", -(-int(line[1]) // 4096) * 4096)
+        for line in lines
+        if line[0] in ("allocation", "sparse")
+    )
+    assert {each["name"] for each in own if each["imported"]} == {"imported"} & counted.keys()
+    aliased = {"aliased-1", "aliased-2", "storage", "structure"} & counted.keys()
+    assert {name for name in found if found[name]["aliased"]} == aliased
+    return found, by_name(own)
+
+
+def test_a_capture_equals_the_applications_count(runner):
+    result, (saved,) = trace(runner, APP, MESA_VK_TRACE_FRAME="1")
+    _, allocations = check_count(result, saved)
+    assert saved["submits"] == 1
+    assert [each["name"] for each in saved["snapshots"]] == ["all alive", "Capture"]
+    assert {name for name, each in allocations.items() if each["resident"]} == (
+        {"resident"} & allocations.keys()
+    )
+
+
+def test_a_run_past_the_cap_does_too(runner):
+    variables = {"MESA_VK_TRACE_FRAME": "1", "DRVTRACE_HISTORY": "64K"}
+    result, (saved,) = trace(runner, APP, "20000", validate=False, **variables)
+    _, allocations = check_count(result, saved)
+    assert "history starts" in result.stderr and saved["tokens"] < 10_000
+    assert {name for name, each in allocations.items() if each["cpu_mapped"]} == (
+        {"mapped", "mapped-2"} & allocations.keys()
+    )
+
+
+def test_the_whole_run_ends_empty(runner):
+    _, (saved,) = trace(runner, APP, modes="rmv,perfetto")
+    assert not saved["resources"]
+    assert all(each["owner"] == "driver" for each in saved["allocations"])
+    assert by_name(saved["names"])["pool"]["peak"] == 4 << 20
+
+
+def test_a_failed_allocation_saves_a_capture(any_runner):
+    result, (failure, _) = trace(any_runner, APP, "0", "fail", validate=False)
+    check_count(result, failure)
+    assert "largest owners: 'pool' memory (4.0 MiB)" in result.stderr
+
+
+def test_heaps_are_counters_without_rmv(any_runner):
+    result, saved = trace(any_runner, APP, modes="perfetto")
+    (timeline,) = any_runner.traces()
+    lines = [line.split() for line in result.stdout.splitlines()]
+    peaks = [max(values) for values in heap_counters(timeline).values()]
+    assert not saved
+    assert sum(peaks) >= sum(int(line[1]) for line in lines if line[0] == "allocation") > 0
+
+
+def heap_counters(timeline):
+    return {name: [value for _, value in samples] for name, samples in timeline.counters.items()}
+
+
+def test_a_memory_report_adds_the_drivers_own(any_runner):
+    result, (saved,) = trace(
+        any_runner,
+        APP,
+        MESA_VK_TRACE_FRAME="1",
+        TEST_LAYERS="VK_LAYER_TEST_reporting",
+        VK_ADD_LAYER_PATH=str(APP.parent),
+    )
+    found, _ = check_count(result, saved)
+    assert found["descriptors"]["size"] == 8192
+    assert sorted(a["size"] for a in saved["allocations"] if a["owner"] == "driver") == [
+        8192,
+        65536,
+    ]
+
+
+@pytest.mark.skipif("TEST_ICD" in os.environ, reason="runs a driver of its own")
+def test_an_address_report_adds_real_addresses(any_runner):
+    icd = str(manifest(backports(), "icd.d/radeon_icd"))
+    (shim,) = backports().glob("usr/lib/*/libamdgpu_noop_drm_shim.so")
+    shimmed = ["env", f"LD_PRELOAD={shim}", f"LD_LIBRARY_PATH={shim.parent}", APP]
+    variables = {"VK_ICD_FILENAMES": icd, "VK_DRIVER_FILES": icd, "AMDGPU_GPU_ID": "navi21"}
+    result, (saved,) = trace(
+        any_runner, *shimmed, validate=False, MESA_VK_TRACE_FRAME="1", **variables
+    )
+    found, allocations = check_count(result, saved)
+    # RADV's addresses are in the upper half, and invented ones in the lower.
+    assert int(allocations["pool"]["address"], 16) >= 1 << 47
+    assert found["descriptors"]["size"] and found["queries"]["size"]
+
+
+def test_validation_still_speaks_under_the_layer(any_runner):
+    # It falls silent when it sees a messenger, and an allocation this large breaks a rule.
+    command = [DRVTRACE, "run", "--quiet", "--", APP, "0", "fail"]
+    output, _ = any_runner.start(*command).communicate(timeout=120)
+    assert "VUID-vkAllocateMemory" in output
+
+
+def test_vkcube_lists_its_images_and_buffers(any_runner):
+    command = [tool("xvfb-run"), "-a", tool("vkcube"), "--c", "5"]
+    _, (saved,) = trace(any_runner, *command, validate=False, MESA_VK_TRACE_FRAME="3")
+    images = Counter(each["name"] for each in saved["resources"] if each["type"] == "image")
+    buffers = [each for each in saved["resources"] if each["type"] == "buffer"]
+    assert images[None] == 2 and images["Swapchain image"] >= 2 and buffers
+    assert saved["presents"] == 3
