@@ -89,6 +89,11 @@ DRVTRACE_API unsigned drvtrace_sqtt_log_queue_event(struct drvtrace_sqtt *sqtt, 
                                                     const struct drvtrace_sqtt_queue_event *event,
                                                     struct drvtrace_sqtt_stream *timestamps);
 
+/* Gives one of those streams to the winsys, for a driver that cannot chain it into its own submit.
+ * The first timestamp then comes before that submit's semaphore waits, and counts them. */
+DRVTRACE_API bool drvtrace_sqtt_submit(struct drvtrace_sqtt *sqtt, void *queue,
+                                       const struct drvtrace_sqtt_stream *stream);
+
 enum drvtrace_sqtt_api_stage {
    DRVTRACE_SQTT_STAGE_VERTEX,
    DRVTRACE_SQTT_STAGE_TESS_CTRL,

@@ -175,14 +175,15 @@ drvtrace_sqtt_mark_dispatch(struct drvtrace_sqtt_markers *markers, uint32_t *cs,
    return drvtrace_sqtt_userdata2(header, cs, y, z);
 }
 
-/* After each draw and dispatch: the event THREAD_TRACE_MARKER. */
+/* After each draw and dispatch. If conditional rendering may skip that, this is `predicated` too.
+ */
 static inline uint32_t *
-drvtrace_sqtt_mark_event_end(struct drvtrace_sqtt_markers *markers, uint32_t *cs)
+drvtrace_sqtt_mark_event_end(struct drvtrace_sqtt_markers *markers, uint32_t *cs, bool predicated)
 {
    if (!drvtrace_sqtt_markers_on(markers))
       return cs;
-   cs[0] = 0xc0004600;
-   cs[1] = 0x35;
+   cs[0] = 0xc0004600 | predicated; /* EVENT_WRITE */
+   cs[1] = 0x35;                    /* THREAD_TRACE_MARKER */
    return cs + 2;
 }
 

@@ -56,6 +56,15 @@ drvtrace_sqtt_log_queue_event(drvtrace_sqtt *sqtt, void *queue,
    return with(sqtt, [&] { return sqtt->log_queue_event(queue, *event, timestamps); });
 }
 
+bool
+drvtrace_sqtt_submit(drvtrace_sqtt *sqtt, void *queue, const drvtrace_sqtt_stream *stream)
+{
+   return with(sqtt, [&] {
+      const gpu_queue *target = sqtt->find_queue(queue);
+      return target && target->submit(*stream);
+   });
+}
+
 uint64_t
 drvtrace_sqtt_add_pipeline(drvtrace_sqtt *sqtt, const drvtrace_sqtt_pipeline *pipeline)
 {

@@ -45,6 +45,7 @@ struct drvtrace_sqtt {
    // The session then owns this object.
    void add_sources(drvtrace_session *session);
    void add_queue(const drvtrace_sqtt_queue_params &params);
+   const drvtrace::amd::gpu_queue *find_queue(const void *queue);
    unsigned log_queue_event(void *queue, const drvtrace_sqtt_queue_event &event,
                             drvtrace_sqtt_stream *streams);
 
@@ -67,7 +68,7 @@ private:
    void begin(drvtrace_capture &capture, void *queue);
    void end(drvtrace_capture &capture, void *queue);
    recording *recording_of(const drvtrace_capture &capture);
-   const drvtrace::amd::gpu_queue *find_queue(const void *queue);
+
    std::vector<const drvtrace::amd::gpu_queue *> all_queues();
    void keep_code_locked();
 

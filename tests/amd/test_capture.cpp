@@ -175,7 +175,7 @@ a_frame_spans_queues_and_waits_for_all_of_them(void **)
    drvtrace_sqtt_stream time[2];
    assert_int_equal(
       drvtrace_sqtt_log_queue_event(driver.sqtt, &driver.gpu.graphics, &present, time), 1);
-   driver.gpu.run(driver.gpu.graphics, {time[0].dwords, time[0].count});
+   assert_true(drvtrace_sqtt_submit(driver.sqtt, &driver.gpu.graphics, &time[0]));
    drvtrace_session_frame_end(driver.session, &driver.gpu.graphics);
 
    harness_sleep_ms(20);

@@ -66,7 +66,7 @@ replay(drvtrace_sqtt_markers *markers, uint32_t *cs, const json &step)
                                                  : DRVTRACE_SQTT_LABEL_INSERT;
       return drvtrace_sqtt_mark_label(markers, cs, label, step.value("text", "").c_str());
    }
-   return step.contains("event") ? drvtrace_sqtt_mark_event_end(markers, cs) : cs;
+   return step.contains("event") ? drvtrace_sqtt_mark_event_end(markers, cs, false) : cs;
 }
 
 static void

@@ -62,7 +62,7 @@ dispatch(struct queue *queue, const struct kernel *kernel, uint32_t x, uint32_t 
    cs = drvtrace_sqtt_mark_kernel(markers, cs, DRVTRACE_SQTT_KERNEL_ND_RANGE, kernel->hash,
                                   kernel->name, x, y, z);
    /* The dispatch's own packets go here. */
-   cs = drvtrace_sqtt_mark_event_end(markers, cs);
+   cs = drvtrace_sqtt_mark_event_end(markers, cs, false);
 
    cs = drvtrace_sqtt_mark_barrier_start(markers, cs, DRVTRACE_SQTT_BARRIER_INTERNAL);
    /* And here the wait that keeps kernels in order. */

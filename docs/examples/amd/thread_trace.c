@@ -15,7 +15,7 @@ record_frame(struct drvtrace_sqtt_markers *markers, uint32_t *cs, uint64_t pipel
    cs = drvtrace_sqtt_mark_api_begin(markers, cs, DRVTRACE_SQTT_API_DRAW);
    cs = drvtrace_sqtt_mark_event(markers, cs, DRVTRACE_SQTT_EVENT_DRAW);
    /* The draw's own packets go here. */
-   cs = drvtrace_sqtt_mark_event_end(markers, cs);
+   cs = drvtrace_sqtt_mark_event_end(markers, cs, false);
    cs = drvtrace_sqtt_mark_api_end(markers, cs, DRVTRACE_SQTT_API_DRAW);
 
    cs = drvtrace_sqtt_mark_label(markers, cs, DRVTRACE_SQTT_LABEL_POP, NULL);
