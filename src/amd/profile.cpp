@@ -102,12 +102,11 @@ profile::asic_info() const
 {
    using info_type = rgp::legacy::asic_info;
    const chip &chip = device.chip;
-   const drvtrace_sqtt_clocks measured = clocks.value_or(drvtrace_sqtt_clocks{});
    info_type info = {
       .flags = chip.gfx_level == DRVTRACE_GFX8 ? info_type::sc_packer_numbering
                                                : info_type::ps1_event_tokens,
-      .shader_hz = trace_hz(measured.shader_mhz, chip.max_gpu_freq_mhz, 1300),
-      .memory_hz = trace_hz(measured.memory_mhz, chip.memory_freq_mhz, 687),
+      .shader_hz = trace_hz(clocks.shader_mhz, chip.max_gpu_freq_mhz, 1300),
+      .memory_hz = trace_hz(clocks.memory_mhz, chip.memory_freq_mhz, 687),
       .core = describe_core(chip),
       .gfxip_level = generation_of(chip).gfxip_level,
       .memory = {.vram_size = chip.vram_size,

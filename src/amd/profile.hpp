@@ -6,7 +6,7 @@
 #include "amd/streams.hpp"
 #include "util/file.hpp"
 
-#include <optional>
+#include <ctime>
 
 struct drvtrace_capture;
 
@@ -22,7 +22,7 @@ struct profile {
 
    // As the capture began.
    uint64_t cpu_ns = 0;
-   std::optional<drvtrace_sqtt_clocks> clocks = {};
+   drvtrace_sqtt_clocks clocks = {};
 
    std::vector<loaded_code> code = {};
    std::vector<rgp::legacy::queue_info> queues = {};

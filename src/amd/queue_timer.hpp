@@ -5,6 +5,7 @@
 #include "amd/profile.hpp"
 
 #include <deque>
+#include <optional>
 
 namespace drvtrace::amd {
 

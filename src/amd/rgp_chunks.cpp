@@ -71,10 +71,8 @@ write_api_info(drvtrace_capture &capture, const profile &profile)
 void
 write_clock_calibration(drvtrace_capture &capture, const profile &profile)
 {
-   if (!profile.clocks)
-      throw std::runtime_error("the GPU's clock could not be read; leave out clockcalibration");
    write_record(capture, clock_calibration{profile.device.chip.pci_location, 0, profile.cpu_ns,
-                                           profile.clocks->gpu_ticks});
+                                           profile.clocks.gpu_ticks});
 }
 
 void

@@ -137,10 +137,8 @@ write_legacy(output_file &file, const profile &profile, const cpu_info &cpu, con
       out.chunk(header_of(chunk_type::queue_event_timings, 1, 1),
                 {bytes_of(tables), queues, events});
    }
-   if (profile.clocks) {
-      out.chunk(header_of(chunk_type::clock_calibration, 0, 0),
-                {bytes_of(clock_calibration{profile.cpu_ns, profile.clocks->gpu_ticks})});
-   }
+   out.chunk(header_of(chunk_type::clock_calibration, 0, 0),
+             {bytes_of(clock_calibration{profile.cpu_ns, profile.clocks.gpu_ticks})});
 
    uint8_t index = 0;
    for (const auto &[se, tokens] : profile.engines) {

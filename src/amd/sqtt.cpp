@@ -19,10 +19,10 @@ constexpr uint64_t default_engine_size = 32 << 20;
 constexpr uint64_t max_grown_total = 1536 << 20;
 
 constexpr source_kind source_kinds[] = {
-   {"rgp", need_thread_trace | need_queue_events | need_code, nullptr},
+   {"rgp", need_thread_trace | need_queue_events | need_code | need_calibration, nullptr},
    {"asicinfo", 0, write_asic_info},
    {"apiinfo", 0, write_api_info},
-   {"clockcalibration", 0, write_clock_calibration},
+   {"clockcalibration", need_calibration, write_clock_calibration},
    {"codeobject", need_code, write_code_objects},
    {"queuetimings", need_queue_events, write_queue_timings},
    {"gpuperfexp", need_thread_trace, write_sqtt_data},
@@ -237,10 +237,8 @@ drvtrace_sqtt::begin(drvtrace_capture &capture, void *queue)
    if (target && target->params.flush)
       target->params.flush(queue);
 
-   drvtrace_sqtt_clocks clocks = {};
    const winsys &ws = device.winsys;
-   if (ws.read_clocks && ws.read_clocks(ws.data, &clocks))
-      recorded->clocks = clocks;
+   recorded->calibrated = ws.read_clocks && ws.read_clocks(ws.data, &recorded->clocks);
    {
       const std::lock_guard lock(mutex);
       recorded->begin_ns = now_ns();

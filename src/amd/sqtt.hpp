@@ -13,6 +13,7 @@ enum need : uint32_t {
    need_thread_trace = 1,
    need_queue_events = 2,
    need_code = 4,
+   need_calibration = 8,
 };
 
 struct source_kind {
@@ -27,7 +28,8 @@ struct recording {
    std::vector<const source_kind *> unsaved_sources;
    uint32_t needs = 0;
    uint64_t begin_ns = 0, end_ns = 0;
-   std::optional<drvtrace_sqtt_clocks> clocks;
+   drvtrace_sqtt_clocks clocks = {};
+   bool calibrated = false;
    std::optional<power_state::hold> power;
    thread_trace trace;
    std::string trace_error; // why it did not start

@@ -100,6 +100,8 @@ drvtrace_sqtt::write(const source &source, drvtrace_capture &capture, const reco
       result.code = code.during(recorded.begin_ns, recorded.end_ns);
 
    std::string remark;
+   if (needs & need_calibration && !recorded.calibrated)
+      remark = "the GPU's clock could not be read";
    const auto remark_on = [&](uint64_t count, const char *what) {
       if (count)
          remark += fmt::format("{}{}: {}", remark.empty() ? "" : "; ", what, count);
@@ -119,7 +121,7 @@ drvtrace_sqtt::write(const source &source, drvtrace_capture &capture, const reco
    if (source.kind->write_chunks) {
       source.kind->write_chunks(capture, result);
       if (!remark.empty())
-         capture.report_error(remark, "QueueEvent");
+         capture.report_error(remark, source.kind->name);
       return;
    }
    if (!cpu)
