@@ -27,12 +27,4 @@ def on_shim(chip):
     if not shims:
         reason = "no amdgpu DRM shim; run scripts/backports and set TEST_MESA_DIR"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-    program = (BUILD / "src/libdrvtrace.so").resolve()
-    if program.exists() and program.read_bytes()[4] != shims[0].read_bytes()[4]:
-        pytest.skip("the shim is built for another word size")
-    return {
-        "LD_PRELOAD": shims[0],
-        "AMDGPU_GPU_ID": chip,
-        # The shim has to come before the sanitizer's runtime, and frees nothing.
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+    return {"LD_PRELOAD": shims[0], "AMDGPU_GPU_ID": chip}

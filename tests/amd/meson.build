@@ -13,7 +13,10 @@ dep_fake_example_gpu = declare_dependency(
   link_with: static_library('fake_example_gpu', 'fake_example_gpu.cpp', include_directories: inc_public),
   dependencies: dep_fake_gpu,
 )
-amd_examples_test = files('test_examples.py')
+amd_python_tests = files('test_examples.py')
+if with_tools.allowed()
+  amd_python_tests += files('test_command.py', 'test_report.py')
+endif
 
 foreach name : ['capture', 'faults', 'file', 'markers']
   program = executable(
@@ -23,14 +26,3 @@ foreach name : ['capture', 'faults', 'file', 'markers']
   )
   test('amd ' + name, program, env: test_env, suite: 'amd')
 endforeach
-
-if with_tools.allowed()
-  test(
-    'amd command',
-    python,
-    args: [pytest, files('test_command.py')],
-    env: test_env,
-    depends: drvtrace_command,
-    suite: 'amd',
-  )
-endif

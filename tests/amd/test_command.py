@@ -150,10 +150,10 @@ def test_bad_files(text, cause, tmp_path):
 
 
 @pytest.mark.parametrize("chip", ["polaris10", "vega10", "navi10", "navi21", "navi31", "gfx1150"])
-def test_libdrm_describes_the_chip_that_radv_saw(chip):
+def test_libdrm_describes_the_chip_that_radv_saw_on_the_shim(chip):
     (path,) = DATA.glob(f"*-{chip.replace('gfx1150', 'strix1')}-*.json")
     assert streams(None, **on_shim(chip)) == streams(path)
 
 
-def test_gfx7_is_refused_through_libdrm():
+def test_gfx7_is_refused_on_the_shim():
     expect_refusal(sqtt(None, **on_shim("bonaire")), "GFX7.0 cannot be thread traced")

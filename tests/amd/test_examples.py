@@ -82,6 +82,7 @@ def test_tokens_from_real_hardware_arrive_intact(tmp_path):
 def test_the_third_frame_on_the_shim(chip, tmp_path):
     chunks = legacy_chunks(capture("thread_trace", tmp_path, **THIRD_FRAME, **on_shim(chip)))
     assert len(chunks[SQTT_DATA]) == SHIM_CHIPS[chip]
+    assert list(chunks) == [7, 0, 3, 9, 10, 11, 5, 6, 1, 2]  # RADV's types, in its order
     for radv in DATA.glob(f"{chip}-mesa26*.rgp"):
         assert chunks[ASIC_INFO] == legacy_chunks(radv.read_bytes())[ASIC_INFO]
 

@@ -11,11 +11,15 @@ foreach name : ['thread_trace', 'compute_runtime']
   ]
 endforeach
 
-test(
-  'amd examples',
-  python,
-  args: [pytest, amd_examples_test],
-  env: test_env,
-  depends: amd_examples,
-  suite: 'amd',
-)
+# The shim is a 64-bit preload, which displaces a sanitizer's runtime.
+foreach name, selection : {'amd programs': 'not shim', 'amd programs on the shim': 'shim'}
+  test(
+    name,
+    python,
+    args: [pytest, '-k', selection, amd_python_tests],
+    env: test_env,
+    depends: [amd_examples, get_variable('drvtrace_command', [])],
+    suite: selection == 'shim' ? ['amd', 'native'] : 'amd',
+    timeout: 120,
+  )
+endforeach
