@@ -27,7 +27,21 @@ subdir('intel')
 subdir('amd')
 subdir('layer')
 subdir('tools')
+subdir('faults')
 subdir('report')
+
+if not meson.is_subproject() and with_layer.allowed() and with_amd and dep_libdrm.found()
+  test(
+    'layout',
+    python,
+    args: [pytest, files('test_layout.py')],
+    env: test_env,
+    depends: [libdrvtrace, layer],
+    suite: 'native',
+    timeout: 300,
+  )
+endif
+
 if get_option('benchmarks')
   dep_benchmark = dependency('benchmark')
   subdir('bench')

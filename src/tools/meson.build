@@ -25,3 +25,4 @@ drvtrace_command = executable(
   dependencies: tool_deps,
   install: true,
 )
+install_man('../../docs/drvtrace.1')

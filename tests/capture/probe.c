@@ -56,7 +56,14 @@ probe_create(struct probe *probe, const char *modes)
    const struct drvtrace_session_params params = {.modes = modes};
    *probe = (struct probe){.session = drvtrace_session_create(&params)};
    const struct drvtrace_source sources[] = {
-      {"probe", DRVTRACE_MODE_RGP, false, probe, configure, prepare, begin, end, save},
+      {.name = "probe",
+       .modes = DRVTRACE_MODE_RGP,
+       .data = probe,
+       .configure = configure,
+       .prepare = prepare,
+       .begin = begin,
+       .end = end,
+       .save = save},
       {.name = "past", .modes = DRVTRACE_MODE_RMV, .whole_run = true, .save = save_past},
    };
    assert_true(drvtrace_session_add_source(probe->session, &sources[0]));

@@ -1,0 +1,53 @@
+"""The application runs on, and every file that exists is whole, whatever fails."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pftrace
+import pytest
+
+BUILD = Path(os.environ["TEST_BUILD_DIR"])
+WHEN = {"whole run": {}, "triggered": {"MESA_VK_TRACE_FRAME": "1"}}
+
+
+def run(folder, when, *args):
+    env = os.environ | {"MESA_VK_TRACE": "rmv,perfetto", "DRVTRACE_DIR": str(folder)} | WHEN[when]
+    command = [BUILD / "tests/faults/faulty_host", *map(str, args)]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, (args, result.stderr)
+    return result
+
+
+def check_files(folder, result):
+    earlier = [Path(line.split("'")[1]) for line in result.stderr.splitlines()[:2]]
+    (timeline,) = [path for path in earlier if path.suffix == ".pftrace"]
+    assert pftrace.load(timeline).named("zone")
+    for path in sorted(folder.iterdir()):
+        if path.suffix == ".pftrace":
+            assert not pftrace.load(path).cut
+        else:
+            report = [BUILD / "src/tools/drvtrace", "report", path]
+            assert (
+                "cut"
+                not in subprocess.run(
+                    report, capture_output=True, text=True, check=True
+                ).stdout.split()
+            )
+        path.unlink()
+
+
+@pytest.mark.parametrize("when", WHEN)
+@pytest.mark.parametrize(
+    "kind, lasting", [("malloc", 0), ("malloc", 1), ("write", 0), ("write", 1)]
+)
+def test_each_call_fails_in_turn(tmp_path, when, kind, lasting):
+    clean = run(tmp_path, when, kind, 0, 0)
+    check_files(tmp_path, clean)
+    calls, complaints = int(clean.stdout), 0
+    assert calls > 1
+    for first in range(1, calls + 1):
+        result = run(tmp_path, when, kind, first, 2**30 if lasting else first)
+        complaints += "drvtrace: " in result.stderr
+        check_files(tmp_path, result)
+    assert complaints > calls / 2
