@@ -58,8 +58,15 @@ class Tracepoint:
         tp_flags: Sequence[str] = (),
         need_cs_param: bool = True,
         tp_type: str = MARKER,
+        **unknown: object,
     ) -> None:
         self.origin = Origin()
+        for keyword in unknown:
+            self.origin.fail(f"Tracepoint has no keyword '{keyword}'; see docs/tracepoints.md")
+        if isinstance(tp_flags, str) or isinstance(tp_print, str):
+            self.origin.fail("tp_flags and tp_print are lists; put the string in brackets")
+        if not all(isinstance(arg, TracepointArg) for arg in [*args, *(tp_struct or ())]):
+            self.origin.fail("args and tp_struct take TracepointArg objects only")
         self.name = name
         self.args = list(args)
         self.toggle_name = toggle_name

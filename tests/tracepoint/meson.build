@@ -24,9 +24,44 @@ dep_fake_driver = declare_dependency(
   dependencies: dep_drvtrace,
 )
 
-foreach name, source : {
+foreach name, sources : {
+  'fields': 'test_fields.cpp',
+  'model': ['test_model.c', 'model.c'],
   'runtime': 'test_runtime.c',
 }
-  program = executable('test_' + name, source, dependencies: [dep_fake_driver, dep_test])
-  test('tracepoint_' + name, program)
+  program = executable('test_' + name, sources, dependencies: [dep_fake_driver, dep_test])
+  test('tracepoint_' + name, program, timeout: 120)
 endforeach
+
+scripted_tracers = [
+  executable('scripted_tracer', 'scripted_tracer.c', dependencies: [dep_fake_driver, dep_dl]),
+  shared_module(
+    'scripted_module',
+    'scripted_tracer.c',
+    name_prefix: '',
+    dependencies: [dep_fake_driver, dep_dl],
+  ),
+]
+test(
+  'tracepoint_text',
+  python,
+  args: [pytest, files('test_text.py')],
+  env: test_env,
+  depends: scripted_tracers,
+  timeout: 120,
+)
+
+compile_command = ' '.join(cpp.cmd_array() + get_option('cpp_args'))
+sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')]
+test(
+  'tracepoint_generator',
+  python,
+  args: [pytest, files('test_generator.py')],
+  env: test_env + {
+    'TEST_CC': ' '.join(meson.get_compiler('c').cmd_array()),
+    'TEST_CXX': compile_command,
+    'TEST_LINK_ARGS': ' '.join(get_option('cpp_link_args') + sanitizers),
+  },
+  depends: libdrvtrace_static,
+  timeout: 120,
+)
