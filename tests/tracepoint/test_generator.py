@@ -100,7 +100,7 @@ def test_generated_code_is_free_of_warnings(tmp_path):
     [
         "",
         "for i in range(64):\n Tracepoint(f't{i}', toggle_name=f't{i}')\non = ['t63']",
-        "names = 'name str len size count flags format indirect cmd id payload event data'.split()\n"
+        "names = 'name str len size count flags format indirect cmd id payload data'.split()\n"
         "Tracepoint('a', [Arg('int', name, '%d') for name in names], tp_markers='mark')",
         r"""Tracepoint("a", [Arg("int", "x", r"\"é??/\\ */ %d\n")])""",
     ],

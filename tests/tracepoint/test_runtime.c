@@ -270,6 +270,41 @@ submitting_never_waits_for_the_gpu(void **state)
    assert_int_equal(driver.deleted_count, 2000);
 }
 
+static void
+copy_nothing(struct u_trace_context *utctx, void *cs, void *from, uint64_t from_offset, void *to,
+             uint64_t to_offset, uint64_t size)
+{
+   (void)utctx, (void)cs, (void)from, (void)from_offset, (void)to, (void)to_offset, (void)size;
+}
+
+static void
+a_stuck_worker_bounds_memory_and_the_loss_is_counted(void **state)
+{
+   (void)state;
+   fake_configure("perfetto", NULL);
+   fake_init(&driver, 4);
+   u_trace_init(&ut, &driver.utctx);
+   for (int i = 0; i < 1 << 16; i++)
+      trace_tick(&ut, NULL);
+
+   harness_divert_stderr();
+   __atomic_store_n(&driver.is_hung, true, __ATOMIC_SEQ_CST);
+   struct u_trace batch;
+   u_trace_init(&batch, &driver.utctx);
+   for (int i = 0; i < 257; i++) {
+      u_trace_clone_append(u_trace_begin_iterator(&ut), u_trace_end_iterator(&ut), &batch, NULL,
+                           copy_nothing);
+      assert_int_equal(u_trace_has_points(&batch), i < 256);
+      u_trace_disable_event_range(u_trace_begin_iterator(&batch), u_trace_end_iterator(&batch));
+      fake_submit(&batch, 0, false);
+   }
+   trace_tick(&batch, NULL);
+   __atomic_store_n(&driver.is_hung, false, __ATOMIC_SEQ_CST);
+   finish();
+   assert_int_equal(harness_occurrences(harness_stderr(), "65537 tracepoints were dropped"), 1);
+   assert_int_equal(driver.deleted_count, 257);
+}
+
 static void *
 submit_clones(void *data)
 {
@@ -342,6 +377,7 @@ main(void)
       harness_test(markers_work_alone_and_with_other_modes),
       harness_test(a_refused_buffer_drops_events_with_one_message),
       harness_test(submitting_never_waits_for_the_gpu),
+      harness_test(a_stuck_worker_bounds_memory_and_the_loss_is_counted),
       harness_test(threads_clone_one_trace_at_once),
       harness_test(a_forked_child_prints_nothing),
    };

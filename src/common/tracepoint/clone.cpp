@@ -1,4 +1,5 @@
 // Operations on a range of events.
+#include "common/tracepoint/context.hpp"
 #include "common/tracepoint/runs.hpp"
 #include "util/log.hpp"
 
@@ -162,7 +163,8 @@ void
 u_trace_clone_append(u_trace_iterator begin_it, u_trace_iterator end_it, u_trace *into,
                      void *cmdstream, u_trace_copy_buffer copy_buffer)
 {
-   if (begin_it.event_idx >= end_it.event_idx || !into->utctx->state)
+   if (begin_it.event_idx >= end_it.event_idx || !into->utctx->state ||
+       into->utctx->state->refuses(end_it.event_idx - begin_it.event_idx))
       return;
 
    guarded([&] {

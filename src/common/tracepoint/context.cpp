@@ -11,6 +11,7 @@ u_trace_state::flush(const batch &flushed)
 {
    const std::lock_guard lock(mutex);
    queue.push_back(flushed);
+   waiting_events += u_trace_num_events(&flushed.events);
    unresolved++;
 }
 
@@ -46,7 +47,9 @@ u_trace_state::work()
       queue.erase(queue.begin(), queue.begin() + std::exchange(released, 0));
    }
    for (batch &next : taken) {
+      const uint32_t events = u_trace_num_events(&next.events);
       resolver.resolve(next);
+      waiting_events -= events;
       unresolved--;
    }
    resolver.write_out();
@@ -72,6 +75,25 @@ u_trace_state::finish()
    for (batch &next : queue)
       resolver.resolve(next);
    resolver.end_frame();
+   report_dropped();
+}
+
+bool
+u_trace_state::drop(uint32_t count)
+{
+   if (!dropped_events.fetch_add(count)) {
+      log_error_once("dropping tracepoints while %zu wait for the GPU or for the output; send the "
+                     "output to a file, or turn some tracepoints off",
+                     max_waiting_events);
+   }
+   return true;
+}
+
+void
+u_trace_state::report_dropped()
+{
+   if (const size_t count = dropped_events.exchange(0))
+      log_error("%zu tracepoints were dropped, as too many were waiting", count);
 }
 
 void

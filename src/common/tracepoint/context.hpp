@@ -23,6 +23,13 @@ struct u_trace_state {
    // How many batches have been flushed and not yet resolved.
    size_t backlog() const { return unresolved.load(std::memory_order_acquire); }
 
+   // Whether to drop `count` new events, because the worker is stuck and too many wait for it.
+   bool refuses(uint32_t count)
+   {
+      return waiting_events.load(std::memory_order_relaxed) >= max_waiting_events && drop(count);
+   }
+   void report_dropped();
+
    u_trace_context &utctx;
    drvtrace::tracepoint::block_pool blocks;
    drvtrace::tracepoint::resolver resolver;
@@ -32,7 +39,10 @@ struct u_trace_state {
    bool wants_perfetto = false;
 
 private:
+   static constexpr size_t max_waiting_events = 1 << 24;
+
    drvtrace::worker::delay work();
+   bool drop(uint32_t count);
 
    const uint32_t generation = drvtrace::fork_generation();
    std::mutex mutex;
@@ -41,6 +51,8 @@ private:
    size_t released = 0; // the first of `queue`, which the worker may take
    std::vector<batch> taken;
    std::atomic<size_t> unresolved = 0;
+   std::atomic<size_t> waiting_events = 0;
+   std::atomic<size_t> dropped_events = 0;
    bool is_asleep = true;
    std::optional<drvtrace::worker> thread;
 };

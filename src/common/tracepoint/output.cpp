@@ -94,9 +94,9 @@ text_output::open_file(const std::string &path)
    is_stream = false;
 
    const write_lock lock(file.get());
-   const bool is_alone = set_lock(file.get(), in_use_byte, F_WRLCK, F_OFD_SETLK);
+   has_claim = set_lock(file.get(), in_use_byte, F_WRLCK, F_OFD_SETLK);
    set_lock(file.get(), in_use_byte, F_RDLCK);
-   if (is_alone && ftruncate(file.get(), 0) == 0)
+   if (has_claim && ftruncate(file.get(), 0) == 0)
       write_file({}, {});
    return true;
 }
@@ -165,6 +165,13 @@ text_output::write(std::string_view batches, frame_id frame)
       write_file(batches, frame);
    }
    last_frame = frame;
+}
+
+void
+text_output::keep_claim() const
+{
+   if (has_claim)
+      fcntl(file.get(), F_DUPFD_CLOEXEC, 0);
 }
 
 void

@@ -33,6 +33,9 @@ public:
    void write(std::string_view batches, frame_id frame);
    // Ends a stream, after which writes to it are dropped.
    void close();
+   // Leaves a descriptor open for the rest of the process, so that a copy of the library that is
+   // loaded later adds to the file rather than truncating it.
+   void keep_claim() const;
 
    const std::string requested_path;
    const text_format format;
@@ -46,6 +49,7 @@ private:
    std::mutex mutex;
    unique_fd file;
    bool is_stream = true;
+   bool has_claim = false;
    bool is_closed = false;
    std::optional<frame_id> last_frame;
    off_t last_size = 0;

@@ -91,20 +91,32 @@ drain_at_exit()
       log_error("exiting while the GPU is busy or hung, so the last batches are not printed; wait "
                 "for the device before exiting");
    }
-   for (u_trace_state *state = process.contexts; state; state = state->next)
+   for (u_trace_state *state = process.contexts; state; state = state->next) {
       state->resolver.write_out();
+      state->report_dropped();
+   }
 }
 
-// Later than every atexit handler and static destructor of the application, which may still trace.
-// Descriptors stay open: their locks tell a reloaded library not to truncate the file.
-[[gnu::destructor]] void
-close_outputs()
+void
+close_outputs(bool is_unloading)
 {
    const std::lock_guard lock(process.mutex);
    if (!process.outputs)
       return;
-   for (text_output &output : *process.outputs)
+   for (text_output &output : *process.outputs) {
       guarded([&] { output.close(); });
+      if (is_unloading)
+         output.keep_claim();
+   }
+   if (!process.contexts)
+      delete std::exchange(process.outputs, nullptr);
+}
+
+// Later than every atexit handler and static destructor of the application, which may still trace.
+[[gnu::destructor]] void
+close_at_unload()
+{
+   close_outputs(true);
 }
 
 text_output &
@@ -156,11 +168,8 @@ u_trace_state_init()
 void
 u_trace_state_reset()
 {
-   close_outputs();
+   close_outputs(false);
    const auto lock = lock_process();
-   if (process.contexts)
-      return;
-   delete std::exchange(process.outputs, nullptr);
    process.next_context_id = 0;
    enabled_traces = unread;
 }

@@ -123,6 +123,8 @@ u_trace_make_room(u_trace *ut, const u_tracepoint *const *table, uint64_t size)
    return guarded([&] {
       if (size > max_event_size)
          throw std::runtime_error("dropped an event of more than 64 MiB; check its length_arg");
+      if (ut->utctx->state->refuses(1))
+         return false;
       close_run(*ut);
       if (size > static_cast<size_t>(ut->limit - ut->cursor))
          replace_block(*ut, size);

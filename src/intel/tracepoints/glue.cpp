@@ -130,7 +130,8 @@ intel_ds_state::classify(drvtrace_span_info &info)
       if (const auto named = command_buffer_names.find(info.command_buffer);
           named != command_buffer_names.end()) {
          args.assign(info.args, info.args + info.arg_count);
-         args.push_back({"command_buffer_name", named->second.c_str()});
+         // Perfetto overwrites an argument called command_buffer_name.
+         args.push_back({"command_buffer_debug_name", named->second.c_str()});
          info.args = args.data();
          info.arg_count = args.size();
       }

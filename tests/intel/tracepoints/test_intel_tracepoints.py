@@ -83,7 +83,7 @@ def test_render_stages(tmp_path, kernel, order):
 
     first, second = trace.named("cmd_buffer")
     assert (first.command_buffer, first.queue, second.queue) == (0xC0, "render0", "compute0")
-    assert first.args == {"level": "0", "command_buffer_name": "main pass"}
+    assert first.args == {"level": "0", "command_buffer_debug_name": "main pass"}
     assert second.args == {"level": "1"}
     assert frame.end > trace.named("level")[0].end > second.end
     assert trace.named("compute_indirect")[0].args["size"] == "4x5x6"
