@@ -43,9 +43,9 @@ scripted_tracers = [
   ),
 ]
 test(
-  'tracepoint_text',
+  'tracepoint_output',
   python,
-  args: [pytest, files('test_text.py')],
+  args: [pytest, files('test_output.py')],
   env: test_env,
   depends: scripted_tracers,
   timeout: 120,

@@ -1,5 +1,6 @@
 /* Runs its arguments as commands, each followed by its operands. It is also built as a module with
  * a copy of the library of its own, which `module` loads, runs and unloads. */
+#include "drvtrace/tracepoint_bridge.h"
 #include "fake_driver.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,28 @@
 static struct fake_driver drivers[4], *driver = drivers;
 static struct u_trace traces[4], *ut = traces;
 static int submitted[4];
+
+static struct drvtrace_bridge *bridge;
+static struct drvtrace_queue *queue;
+
+static void
+add_timeline(void)
+{
+   struct drvtrace_session *session = drvtrace_session_create(NULL);
+   struct drvtrace_timeline *timeline = drvtrace_timeline_create(session, NULL);
+   queue = drvtrace_timeline_add_queue(timeline, "queue");
+   bridge = drvtrace_bridge_create(&(struct drvtrace_bridge_params){&driver->utctx, timeline});
+   drvtrace_session_start(session);
+}
+
+static void
+submit_to_timeline(void)
+{
+   struct drvtrace_bridge_submit *submit = drvtrace_bridge_begin(bridge, queue, 0);
+   drvtrace_bridge_flush(submit, ut, ut, 0, false);
+   drvtrace_bridge_end(submit);
+   u_trace_context_process(&driver->utctx, false);
+}
 
 static void
 submit(uint32_t frame, bool ends_frame)
@@ -59,6 +82,17 @@ run(char **words)
       } else if (!strcmp(word, "numbers")) {
          for (int i = atoi(*words++); i; i--)
             trace_number(ut, NULL, i);
+      } else if (!strcmp(word, "start_note")) {
+         trace_start_note(ut, NULL, 1);
+      } else if (!strcmp(word, "end_note")) {
+         trace_end_note(ut, NULL, *words++);
+      } else if (!strcmp(word, "clock")) {
+         driver->now_ns = atoi(*words++);
+         driver->step_ns = atoi(*words++);
+      } else if (!strcmp(word, "timeline")) {
+         add_timeline();
+      } else if (!strcmp(word, "bridge")) {
+         submit_to_timeline();
       } else if (!strcmp(word, "quiet")) {
          trace_quiet(ut, NULL);
       } else if (!strcmp(word, "indirect")) {

@@ -1,4 +1,4 @@
-"""What MESA_GPU_TRACES prints, where, and however the process ends."""
+"""What the printers and the bridge write, where, and however the process ends."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pftrace
 import pytest
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"]) / "tests/tracepoint"
@@ -68,6 +69,33 @@ def test_frames_and_batches(tracer, file):
 def test_a_frame_ends_with_nothing_left_to_process(tracer):
     text = tracer.run("init label a submit wait eof label b submit fini")
     assert labels(text) == [(0, [["a"]]), (1, [["b"]])]
+
+
+def test_a_long_batch_of_zero_timestamps_is_one_batch(tracer):
+    (frame,) = json.loads(tracer.run("init clock 0 0 numbers 9000 present"))
+    assert [(len(b["events"]), b["duration_ns"]) for b in frame["batches"]] == [(9000, 0)]
+
+
+def bridged(tracer, script):
+    tracer.run("init timeline", script, traces="", MESA_VK_TRACE="perfetto", DRVTRACE_DIR=".")
+    (path,) = tracer.folder.glob("*.pftrace")
+    return pftrace.load(path)
+
+
+def test_the_bridge_pairs_by_name_across_submits_even_at_exit(tracer):
+    trace = bridged(tracer, "start_note end_note a start_note numbers 1 bridge end_note b bridge")
+    assert [(span.name, span.args) for span in trace.spans] == [
+        ("note", {"id": "1", "str": "a"}),
+        ("note", {"id": "1", "str": "b"}),
+        ("number", {"id": "1"}),
+    ]
+    assert (trace.spans[0].duration, trace.spans[2].duration) == (10, 0)
+
+
+def test_the_bridge_counts_spans_without_timestamps(tracer):
+    trace = bridged(tracer, "start_note end_note a bridge clock 0 0 start_note end_note b bridge")
+    assert [span.args["str"] for span in trace.spans] == ["a"]
+    assert "the GPU wrote no timestamp" in str(trace.gaps)
 
 
 @either_output
