@@ -125,11 +125,11 @@ drvtrace::tracepoint::after_flushes(u_trace_context &utctx, std::function<void()
       }
    };
    guarded([&] {
-      auto *observer = new runner;
+      auto observer = std::make_unique<runner>();
       observer->task = std::move(task);
       u_trace empty;
       u_trace_init(&empty, &utctx);
-      flush(empty, nullptr, U_TRACE_FRAME_UNKNOWN, false, observer);
+      flush(empty, nullptr, U_TRACE_FRAME_UNKNOWN, false, observer.release());
    });
 }
 
