@@ -353,7 +353,7 @@ a_forked_child_prints_nothing(void **state)
    if (!child) {
       fake_submit(&ut, 0, true);
       u_trace_context_fini(&driver.utctx);
-      exit(0);
+      exit(u_trace_enabled(&driver.utctx));
    }
    int status;
    waitpid(child, &status, 0);

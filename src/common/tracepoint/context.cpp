@@ -100,16 +100,16 @@ void
 drvtrace::tracepoint::flush(u_trace &ut, void *flush_data, uint32_t frame, bool free_data,
                             listener *observer)
 {
-   if (!u_trace_has_points(&ut) && !free_data && !observer)
+   u_trace_context *utctx = ut.utctx;
+   if (!utctx->state || !utctx->state->is_ours() ||
+       !(u_trace_has_points(&ut) || free_data || observer))
       return;
 
-   u_trace_context *utctx = ut.utctx;
    const batch flushed = {ut,    flush_data, observer,
                           frame, free_data,  u_trace_perfetto_active(utctx)};
    u_trace_init(&ut, utctx);
    // If this fails the buffers are leaked, since the GPU may still write to them.
-   if (utctx->state && utctx->state->is_ours())
-      guarded([&] { utctx->state->flush(flushed); });
+   guarded([&] { utctx->state->flush(flushed); });
 }
 
 void

@@ -27,6 +27,8 @@ constinit process_state process;
 void
 forget_parent()
 {
+   for (u_trace_state *state = process.contexts; state; state = state->next)
+      state->utctx.enabled_traces = 0;
    new (&process) process_state;
 }
 
@@ -225,7 +227,7 @@ u_trace_context_fini(u_trace_context *utctx)
 void
 u_trace_context_set_perfetto(u_trace_context *utctx, bool active)
 {
-   if (!utctx->state)
+   if (!utctx->state || !utctx->state->is_ours())
       return;
    const auto lock = lock_process();
    utctx->state->wants_perfetto = active;
