@@ -87,7 +87,7 @@ describe_command_buffer(describer &out, const drvtrace_command_buffer_info &info
 } // namespace
 
 bool
-describe(const drvtrace_resource_info &info, description &result)
+describe_other(const drvtrace_resource_info &info, description &result)
 {
    using rmv::resource_create;
    describer out;
@@ -95,11 +95,6 @@ describe(const drvtrace_resource_info &info, description &result)
    unsigned entries = 0;
 
    switch (type) {
-   case DRVTRACE_RESOURCE_BUFFER:
-      out.put(rmv::buffer::flags, info.buffer.flags);
-      out.put(rmv::buffer::usage, info.buffer.usage);
-      out.put(rmv::buffer::size, info.size);
-      break;
    case DRVTRACE_RESOURCE_IMAGE:
       describe_image(out, info.image, info.size);
       break;
@@ -135,11 +130,8 @@ describe(const drvtrace_resource_info &info, description &result)
       type = DRVTRACE_RESOURCE_MISC;
    }
 
-   out.put(rmv::token_type, resource_create::type);
-   out.put(resource_create::owner, info.internal ? rmv::driver_owner : 0);
-   out.put(resource_create::commit, info.sparse ? resource_create::virtual_commit : 0);
-   out.put(resource_create::resource_type, type);
    result.token = out.token;
+   result.token.words[0] |= create_token(info, type).words[0];
    result.size = resource_create::bytes + rmv::resource_kinds[type].description_size +
                  entries * rmv::descriptor_pool::entry_size;
    return out.exact;

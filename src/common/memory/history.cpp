@@ -1,13 +1,12 @@
 #include "common/memory/history.hpp"
 
 #include <bit>
-#include <utility>
 
 namespace drvtrace::memory {
 namespace {
 
 // For a file's other chunks, and for the record that takes a generation past its half.
-constexpr uint64_t reserve = 16 << 10;
+constexpr uint64_t margin = 16 << 10;
 // The viewer holds 1024, and its user adds some.
 constexpr size_t max_snapshots = 1000;
 
@@ -16,7 +15,7 @@ using delta_token = rmv::token<8>;
 } // namespace
 
 history::history(uint64_t limit, uint64_t start_ns)
-   : limit(limit - reserve), block_size(std::min<uint64_t>(limit / 16, 256 << 10)),
+   : limit(limit - margin), block_size(std::min<uint64_t>(limit / 16, 256 << 10)),
      now(start_ns / ns_per_unit), written(now)
 {
    current.start_time = now;
@@ -37,7 +36,7 @@ history::close_piece()
 void
 history::watch_size()
 {
-   const uint64_t full_size = std::max(limit / 2 - reserve / 4, current.state_size * 3 / 2);
+   const uint64_t full_size = std::max(limit / 2 - margin / 4, current.state_size * 3 / 2);
    const uint64_t left = full_size - std::min(full_size, current.size);
    full_at = block.get() + std::min<uint64_t>(left, block_end - block.get());
 }

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace drvtrace::memory {
@@ -42,12 +43,21 @@ public:
    uint64_t time() const { return now; }
 
    template <size_t Bytes>
-   [[gnu::always_inline]] void add(rmv::token<Bytes> token, size_t size = Bytes)
+   [[gnu::always_inline]] void add(rmv::token<Bytes> token)
    {
-      if (now != written || size_t(block_end - cursor) < sizeof(token)) [[unlikely]]
-         prepare(sizeof(token));
-      memcpy(cursor, &token, sizeof(token));
-      cursor += size;
+      char *out = reserve(sizeof(token), Bytes);
+      // Word by word: a wider copy would stall on the stores that have just built the token.
+#pragma GCC unroll 3
+      for (size_t i = 0; i < token.words.size(); i++)
+         memcpy(out + i * sizeof(uint64_t), &token.words[i], sizeof(uint64_t));
+   }
+
+   // Adds a token of `size` bytes, for which the caller may write up to `room`.
+   [[gnu::always_inline]] char *reserve(size_t room, size_t size)
+   {
+      if (now != written || size_t(block_end - cursor) < room) [[unlikely]]
+         prepare(room);
+      return std::exchange(cursor, cursor + size);
    }
 
    // Returns the token, which may be withdrawn for as long as time() stays the same.
@@ -57,7 +67,10 @@ public:
    void add_snapshot(std::string name);
 
    // Whether it is time to start a generation.
-   bool full() const { return cursor > full_at; }
+   bool full() const
+   {
+      return cursor > full_at;
+   }
    // Whether a view would be larger than the limit, and a new generation would help.
    bool oversized() const;
    // Drops the older generation. The tokens between these two calls are the state.
@@ -80,7 +93,10 @@ private:
    void prepare(size_t size);
    void close_piece();
    void watch_size();
-   uint64_t current_size() const { return current.size + (cursor - block.get()); }
+   uint64_t current_size() const
+   {
+      return current.size + (cursor - block.get());
+   }
 
    const uint64_t limit;
    const size_t block_size;

@@ -37,7 +37,7 @@ model::model(const drvtrace_memory_params &params, uint64_t history_limit)
 }
 
 void
-model::sample_usage(uint64_t time_ns)
+model::sample_usage()
 {
    for (unsigned heap = 0; counts_usage && heap < sampled.size(); heap++) {
       const uint64_t bytes = memory.usage()[heap];
@@ -49,8 +49,8 @@ model::sample_usage(uint64_t time_ns)
    }
 }
 
-inline void
-model::apply(const record &next, uint64_t time_ns)
+[[gnu::always_inline]] inline void
+model::apply(const record &next)
 {
    switch (next.kind) {
    case record_create:
@@ -62,7 +62,7 @@ model::apply(const record &next, uint64_t time_ns)
       break;
    case record_destroy:
       if (objects.destroy(payload<uint64_t>(next)))
-         sample_usage(time_ns);
+         sample_usage();
       break;
    case record_name:
       objects.rename(payload<uint64_t>(next), text_of(next));
@@ -70,11 +70,11 @@ model::apply(const record &next, uint64_t time_ns)
    case record_allocate:
       active |= !payload<drvtrace_allocation_info>(next).internal;
       dropped += !memory.add(payload<drvtrace_allocation_info>(next));
-      sample_usage(time_ns);
+      sample_usage();
       break;
    case record_free:
       memory.remove(payload<uint64_t>(next));
-      sample_usage(time_ns);
+      sample_usage();
       break;
    case record_cpu_map:
       memory.set_cpu_mapped(payload<uint64_t>(next), next.value);
@@ -106,24 +106,39 @@ model::apply(const record &next, uint64_t time_ns)
    }
 }
 
+// With many resources alive, each record would wait for its own cache miss. Here they overlap.
+void
+model::warm_up(std::string_view records) const
+{
+   while (objects.outgrows_cache() && !records.empty()) {
+      const auto &next = *reinterpret_cast<const record *>(records.data());
+      if (next.kind == record_create || next.kind == record_destroy)
+         objects.prefetch(payload<uint64_t>(next)); // both start with the handle
+      records.remove_prefix(next.size);
+   }
+}
+
 uint64_t
 model::read(record_queue &queue)
 {
-   const auto reached = queue.read(batch_size, [&](const record &next, uint64_t time_ns) {
-      events++;
-      try {
-         if (past) {
-            past->set_time(time_ns);
-            if (past->full()) [[unlikely]]
+   const auto set_time = [&](uint64_t ns) {
+      time_ns = ns;
+      if (past)
+         past->set_time(ns);
+   };
+   const auto reached = queue.read(
+      batch_size, set_time, [&](std::string_view records) { warm_up(records); },
+      [&](const record &next) {
+         events++;
+         try {
+            if (past && past->full()) [[unlikely]]
                fold();
+            apply(next);
+         } catch (const std::bad_alloc &) {
+            dropped++;
          }
-         apply(next, time_ns);
-      } catch (const std::bad_alloc &) {
-         dropped++;
-      }
-   });
-   if (past)
-      past->set_time(reached.ns);
+      });
+   set_time(reached.ns);
    return reached.ticks;
 }
 

@@ -64,8 +64,9 @@ public:
    std::vector<usage_sample> take_samples() { return std::exchange(samples, {}); }
 
 private:
-   void apply(const record &next, uint64_t time_ns);
-   void sample_usage(uint64_t time_ns);
+   void apply(const record &next);
+   void warm_up(std::string_view records) const;
+   void sample_usage();
    void fold();
    cut cut_for(drvtrace_reason reason);
 
@@ -75,6 +76,7 @@ private:
    allocations memory;
    resources objects;
 
+   uint64_t time_ns = 0;
    uint64_t events = 0, clamped = 0, dropped = 0;
    bool active = false;
    bool state_is_partial = false;

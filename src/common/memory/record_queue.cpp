@@ -90,7 +90,8 @@ record_queue::refill(lane &from)
       // In this order: a chunk's size is final once it has a successor.
       chunk *next = from.head->next.load(std::memory_order_acquire);
       from.readable = from.head->used.load(std::memory_order_acquire);
-      if (from.read < from.readable)
+      from.is_new = from.read < from.readable;
+      if (from.is_new)
          return true;
       if (!next)
          return false;

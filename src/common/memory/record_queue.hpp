@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -62,10 +63,14 @@ public:
       uint64_t ns;
    };
 
-   // Passes at most `budget` records to `use(record, time_ns)`, which must not throw.
-   template <typename Use>
-   progress read(size_t budget, Use &&use)
+   // Passes at most `budget` records to `use`. Before them `set_time` gets their time in
+   // nanoseconds, to within a few microseconds. `preview` gets stretches of records that are about
+   // to come. None may throw.
+   template <typename SetTime, typename Preview, typename Use>
+   progress read(size_t budget, SetTime &&set_time, Preview &&preview, Use &&use)
    {
+      constexpr uint64_t ticks_per_step = 4096;
+      uint64_t next_step = 0;
       const uint64_t horizon = open_lanes();
       while (!open.empty()) {
          // The lane with the earliest record runs until it meets the next earliest.
@@ -78,11 +83,21 @@ public:
          }
          cursor &from = open[first];
          do {
-            const uint64_t time_ns = clock.to_ns(from.next->ticks);
+            const record &next = *from.next;
             if (!budget--)
-               return {from.next->ticks, time_ns};
-            use(*from.next, time_ns);
-            from.source->read += from.next->size;
+               return {next.ticks, clock.to_ns(next.ticks)};
+            if (next.ticks >= next_step) [[unlikely]] {
+               next_step = next.ticks + ticks_per_step;
+               set_time(clock.to_ns(next.ticks));
+            }
+            if (from.source->is_new) [[unlikely]] {
+               from.source->is_new = false;
+               preview(std::string_view(from.source->head->bytes, from.source->readable)
+                          .substr(from.source->read));
+            }
+            from.source->read += next.size;
+            __builtin_prefetch(reinterpret_cast<const char *>(&next) + 512);
+            use(next);
             from.next = peek(*from.source);
          } while (from.next && from.next->ticks <= until);
 
@@ -112,6 +127,7 @@ private:
       // The reader's.
       chunk *head;
       uint32_t read = 0, readable = 0;
+      bool is_new = false; // what is readable has not been previewed
    };
 
    struct cursor {

@@ -42,7 +42,7 @@ resources::add_part()
       parts.emplace_back().next = none;
       spare = parts.size() - 1;
    }
-   const uint32_t id = new_id(), index = spare;
+   const uint32_t id = last_id < max_id && taken_ids.empty() ? ++last_id : new_id(), index = spare;
    part &fresh = parts[index];
    spare = std::exchange(fresh.next, none);
    fresh.id = id;
@@ -54,13 +54,20 @@ resources::add_part()
    return index;
 }
 
-inline void
+[[gnu::always_inline]] inline void
 resources::write_create(part &each)
 {
-   if (out)
-      out->add(rmv::token(each.create.token).set(rmv::resource_create::id, each.id),
-               each.create.size);
-   if (!each.name.empty()) {
+   if (out) {
+      const auto &words = each.create.token.words;
+      const size_t size = each.create.size;
+      char *token = out->reserve(sizeof(words), size);
+      uint64_t id = rmv::token<8>().set(rmv::resource_create::id, each.id).words[0];
+      for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+         const uint64_t word = words[at / sizeof(uint64_t)] | std::exchange(id, 0);
+         memcpy(token + at, &word, sizeof(word));
+      }
+   }
+   if (!each.name.empty()) [[unlikely]] {
       each.name_time = 0;
       write_name(each);
    }

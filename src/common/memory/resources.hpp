@@ -21,6 +21,15 @@ public:
    // Returns whether that freed an allocation.
    bool destroy(uint64_t handle);
 
+   bool outgrows_cache() const { return by_handle.size() > 4096; }
+   void prefetch(uint64_t handle) const
+   {
+      if (const auto found = by_handle.find(handle); found != by_handle.end()) {
+         __builtin_prefetch(&parts[found->second]);
+         asm volatile(""); // or the compiler drops the whole look-up
+      }
+   }
+
    // A new generation's state is the orphans, then the allocations, then the rest.
    void restate(bool orphans);
 
@@ -31,23 +40,23 @@ private:
    static constexpr uint32_t none = UINT32_MAX;
 
    // One range of a resource, which is all that the viewer knows of.
-   struct part {
+   struct alignas(64) part {
+      // A destruction touches only this first cache line.
       uint32_t id; // 0 in a spare one
       uint32_t number;
       uint32_t next;      // of the same resource, or the next spare one
       uint32_t creations; // in the first
-      uint64_t natural_size;
-
-      uint64_t allocation_handle;
+      std::string name;
       uint64_t allocation_serial; // 0 while unbound
-      uint64_t address, size;
       drvtrace_heap heap;
       bool owns_allocation;
 
-      description create;
-      std::string name;
+      uint64_t allocation_handle;
+      uint64_t address, size;
+      uint64_t natural_size;
       char *name_token;
       uint64_t name_time;
+      description create;
    };
 
    uint32_t add_part();
