@@ -46,9 +46,9 @@ struct drvtrace_source {
    void (*begin)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*end)(void *data, struct drvtrace_capture *capture, void *queue);
 
-   /* A trigger has fired, and this capture holds the past up to this moment. Runs under the
-    * session's lock, on any thread, before the other callbacks. Not every capture has one. */
-   void (*triggered)(void *data, struct drvtrace_capture *capture);
+   /* For a source that holds only the past: the capture holds it up to this moment, which is its
+    * trigger or else its end. Runs under the session's lock, on any thread, before save. */
+   void (*past_ends)(void *data, struct drvtrace_capture *capture);
 
    /* Writes the capture, on the session's thread, or only lets go of it if it was cancelled.
     * With `last_call` it must make do with what it has. */

@@ -39,12 +39,11 @@ tell_sources(job &capture, void (*drvtrace_source::*callback)(void *, drvtrace_c
 }
 
 void
-end_at_trigger(job &capture)
+end_the_past(job &capture)
 {
-   capture.ends_at_trigger = true;
    for (const drvtrace_source *source : capture.sources) {
-      if (source->triggered)
-         guarded([&] { source->triggered(source->data, &capture); });
+      if (source->past_ends)
+         guarded([&] { source->past_ends(source->data, &capture); });
    }
 }
 
@@ -283,6 +282,8 @@ drvtrace_session::advance_locked(drvtrace_state target, void *queue)
       const bool began = capture->state == DRVTRACE_STATE_RUNNING;
       current = nullptr;
       enter(DRVTRACE_STATE_WAITING, began ? &drvtrace_source::end : nullptr);
+      if (capture->reason != DRVTRACE_REASON_WHOLE_RUN && now_ns() < capture->save_past_at_ns)
+         end_the_past(*capture);
       wake();
       if (capture->outcome == latest)
          set_state_locked(DRVTRACE_STATE_WAITING);
@@ -309,7 +310,8 @@ drvtrace_session::launch_locked(const job_ptr &capture)
    latest = capture->outcome;
    // At start-up there is no past yet, so it is saved with the first frames.
    if (capture->config.empty() && released && !options.per_submit) {
-      end_at_trigger(*capture);
+      capture->ends_at_trigger = true;
+      end_the_past(*capture);
       capture->save_past_at_ns = 0;
       wake();
    }
@@ -356,7 +358,8 @@ drvtrace_session::save_past_locked(drvtrace_reason reason)
       return false;
    capture->state = DRVTRACE_STATE_WAITING;
    unsaved.push_back(capture);
-   end_at_trigger(*capture);
+   capture->ends_at_trigger = true;
+   end_the_past(*capture);
    wake();
    return true;
 }

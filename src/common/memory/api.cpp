@@ -58,7 +58,7 @@ source_of(drvtrace_memory *memory)
       if (capture->reason == DRVTRACE_REASON_WHOLE_RUN)
          tracer(data).begin_whole_run(*capture);
    };
-   source.triggered = [](void *data, drvtrace_capture *capture) {
+   source.past_ends = [](void *data, drvtrace_capture *capture) {
       log(&tracer(data), record_trigger, uint64_t(uintptr_t(capture)), capture->reason);
    };
    source.save = [](void *data, drvtrace_capture *capture, bool) {
