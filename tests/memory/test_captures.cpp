@@ -41,6 +41,20 @@ a_capture_ends_at_its_trigger(void **)
 }
 
 void
+a_capture_of_a_submit_ends_with_it(void **)
+{
+   setenv("MESA_VK_TRACE_PER_SUBMIT", "1", 1);
+   const traced device(true);
+   for (int round = 0; round < 20; round++) {
+      device.create(1, 16);
+      drvtrace_session_submit_begin(device.session, nullptr);
+      drvtrace_session_submit_end(device.session, nullptr);
+      device.destroy(1);
+      assert_int_equal(traced::take_file().resources.size(), 1);
+   }
+}
+
+void
 two_captures_in_a_second(void **)
 {
    traced device;
@@ -218,6 +232,7 @@ main()
       harness_test(nothing_is_evaluated_when_off),
       harness_test(a_device_that_did_nothing_writes_nothing),
       harness_test(a_capture_ends_at_its_trigger),
+      harness_test(a_capture_of_a_submit_ends_with_it),
       harness_test(two_captures_in_a_second),
       harness_test(two_devices_keep_apart),
       harness_test(a_failed_allocation_saves_once_and_names_the_owners),

@@ -19,6 +19,7 @@ history::history(uint64_t limit, uint64_t start_ns)
      now(start_ns / ns_per_unit), written(now)
 {
    current.start_time = now;
+   current.has_state = true;
 }
 
 void
@@ -101,10 +102,11 @@ history::add_snapshot(std::string name)
 }
 
 bool
-history::oversized() const
+history::needs_generation() const
 {
    const uint64_t size = current_size(), events = size - current.state_size;
-   return size > limit && (current.state_size <= limit ? events : events > limit / 2);
+   return !current.has_state ||
+          (size > limit && (current.state_size <= limit ? events : events > limit / 2));
 }
 
 void
@@ -114,7 +116,6 @@ history::begin_state()
    prepare(0);
    close_piece();
    previous = std::exchange(current, {.number = current.number + 1, .start_time = now});
-   has_previous = true;
 }
 
 void
@@ -123,10 +124,9 @@ history::end_state()
    close_piece();
    current.state_pieces = current.pieces.size();
    current.state_size = current.size;
-   if (previous.size + current.size > limit) {
+   current.has_state = true;
+   if (previous.size + current.size > limit)
       previous = {};
-      has_previous = false;
-   }
    watch_size();
 }
 
@@ -134,7 +134,8 @@ history_view
 history::view()
 {
    prepare(0);
-   const bool both = has_previous && previous.size + current_size() - current.state_size <= limit;
+   const bool both =
+      previous.has_state && previous.size + current_size() - current.state_size <= limit;
    const generation &first = both ? previous : current;
    history_view result = {first.number, first.start_time, now, first.pieces, first.snapshots};
    if (both) {

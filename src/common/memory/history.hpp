@@ -71,8 +71,9 @@ public:
    {
       return cursor > full_at;
    }
-   // Whether a view would be larger than the limit, and a new generation would help.
-   bool oversized() const;
+   // Whether a view needs a new generation: it would be past the limit, or memory ran out in the
+   // state.
+   bool needs_generation() const;
    // Drops the older generation. The tokens between these two calls are the state.
    void begin_state();
    void end_state();
@@ -86,7 +87,8 @@ private:
       std::vector<piece> pieces;
       size_t state_pieces = 0;
       uint64_t state_size = 0;
-      uint64_t size = 0; // of the closed pieces and the snapshots
+      bool has_state = false; // all of it
+      uint64_t size = 0;      // of the closed pieces and the snapshots
       std::vector<snapshot> snapshots;
    };
 
@@ -104,7 +106,6 @@ private:
    std::shared_ptr<char[]> block;
    char *cursor = nullptr, *block_end = nullptr, *full_at = nullptr;
    generation previous, current;
-   bool has_previous = false;
 };
 
 } // namespace drvtrace::memory

@@ -146,19 +146,17 @@ void
 model::fold()
 {
    past->begin_state();
-   state_is_partial = true;
    objects.restate(true);
    memory.restate();
    objects.restate(false);
    pages->restate();
    past->end_state();
-   state_is_partial = false;
 }
 
 cut
 model::take_cut()
 {
-   if (past->oversized() || state_is_partial)
+   if (past->needs_generation())
       fold();
    return {past->view(), events, clamped, dropped, active};
 }

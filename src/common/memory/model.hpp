@@ -59,7 +59,7 @@ public:
    uint64_t event_count() const { return events; }
    // The present, as a cut.
    cut take_cut();
-   // What was cut when the capture was triggered; if it was not, the present.
+   // What was cut when the capture's past ended; if it has not, the present.
    cut take_cut(const drvtrace_capture &capture);
    std::vector<usage_sample> take_samples() { return std::exchange(samples, {}); }
 
@@ -79,7 +79,6 @@ private:
    uint64_t time_ns = 0;
    uint64_t events = 0, clamped = 0, dropped = 0;
    bool active = false;
-   bool state_is_partial = false;
    uint64_t failed_size = 0;
    std::map<uint64_t, cut> triggered; // by the capture's address
    allocations::usage_by_heap sampled = {};

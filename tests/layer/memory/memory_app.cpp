@@ -210,6 +210,42 @@ use_a_dedicated_image()
                            allocate("dedicated", needs.size, needs.memoryTypeBits, &dedicated), 0));
 }
 
+void
+use_disjoint_planes()
+{
+   const VkImageCreateInfo info = {TYPE(IMAGE_CREATE_INFO),
+                                   .flags = VK_IMAGE_CREATE_DISJOINT_BIT,
+                                   .imageType = VK_IMAGE_TYPE_2D,
+                                   .format = VK_FORMAT_G8_B8R8_2PLANE_420_UNORM,
+                                   .extent = {256, 256, 1},
+                                   .mipLevels = 1,
+                                   .arrayLayers = 1,
+                                   .samples = VK_SAMPLE_COUNT_1_BIT,
+                                   .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+   VkFormatProperties format;
+   vkGetPhysicalDeviceFormatProperties(physical, info.format, &format);
+   if (!(format.optimalTilingFeatures & VK_FORMAT_FEATURE_DISJOINT_BIT))
+      return;
+   const VkImage image = make(vkCreateImage, vkDestroyImage, info);
+   VkBindImagePlaneMemoryInfo planes[2];
+   VkBindImageMemoryInfo binds[2];
+   for (int i = 0; i < 2; i++) {
+      const auto aspect = VkImageAspectFlagBits(VK_IMAGE_ASPECT_PLANE_0_BIT << i);
+      const VkImagePlaneMemoryRequirementsInfo plane = {TYPE(IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO),
+                                                        .planeAspect = aspect};
+      const VkImageMemoryRequirementsInfo2 query = {TYPE(IMAGE_MEMORY_REQUIREMENTS_INFO_2),
+                                                    .pNext = &plane, .image = image};
+      VkMemoryRequirements2 answer = {TYPE(MEMORY_REQUIREMENTS_2)};
+      vkGetImageMemoryRequirements2(device, &query, &answer);
+      needs = answer.memoryRequirements;
+      count(image, VK_OBJECT_TYPE_IMAGE, "video", "image", needs.size);
+      planes[i] = {TYPE(BIND_IMAGE_PLANE_MEMORY_INFO), .planeAspect = aspect};
+      binds[i] = {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, &planes[i], image,
+                  allocate(i ? "chroma" : "luma", needs.size, needs.memoryTypeBits)};
+   }
+   CHECK(vkBindImageMemory2(device, 2, binds));
+}
+
 // "replaced" backs four pages, and then gives way to "resident" in two steps.
 void
 use_a_sparse_buffer()
@@ -317,7 +353,8 @@ main(int argc, char **argv)
    create_device();
    use_mappings();
    use_a_dedicated_image();
-   if (features.features.sparseBinding && !getenv("TEST_NO_SPARSE"))
+   use_disjoint_planes();
+   if (features.features.sparseBinding)
       use_a_sparse_buffer();
    if (has("VK_KHR_acceleration_structure"))
       use_an_acceleration_structure();

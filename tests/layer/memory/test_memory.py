@@ -32,11 +32,16 @@ def by_name(rows):
 
 def check_count(result, saved):
     lines = [line.split() for line in result.stdout.splitlines()]
-    counted = {line[1]: (line[2], int(line[3])) for line in lines if line[0] == "resource"}
+    counted = [(line[1], line[2], int(line[3])) for line in lines if line[0] == "resource"]
+    unsized = {name for name, _, size in counted if size == -1}
+    assert set(counted) == {
+        (each["name"], each["type"], -1 if each["name"] in unsized else each["size"])
+        for each in saved["resources"]
+    }
+    assert sum(each["name"] not in unsized for each in saved["resources"]) == (
+        len(counted) - len(unsized)
+    )
     found = by_name(saved["resources"])
-    assert found.keys() == counted.keys()
-    for name, (kind, size) in counted.items():
-        assert found[name]["type"] == kind and size in (-1, found[name]["size"]), name
 
     own = [each for each in saved["allocations"] if each["owner"] == "application"]
     assert Counter((each["heap"] == "none", each["size"]) for each in own) == Counter(
@@ -44,8 +49,8 @@ def check_count(result, saved):
         for line in lines
         if line[0] in ("allocation", "sparse")
     )
-    assert {each["name"] for each in own if each["imported"]} == {"imported"} & counted.keys()
-    aliased = {"aliased-1", "aliased-2", "storage", "structure"} & counted.keys()
+    assert {each["name"] for each in own if each["imported"]} == {"imported"} & found.keys()
+    aliased = {"aliased-1", "aliased-2", "storage", "structure"} & found.keys()
     assert {name for name in found if found[name]["aliased"]} == aliased
     return found, by_name(own)
 
@@ -87,13 +92,9 @@ def test_heaps_are_counters_without_rmv(any_runner):
     result, saved = trace(any_runner, APP, modes="perfetto")
     (timeline,) = any_runner.traces()
     lines = [line.split() for line in result.stdout.splitlines()]
-    peaks = [max(values) for values in heap_counters(timeline).values()]
+    peaks = [max(value for _, value in samples) for samples in timeline.counters.values()]
     assert not saved
-    assert sum(peaks) >= sum(int(line[1]) for line in lines if line[0] == "allocation") > 0
-
-
-def heap_counters(timeline):
-    return {name: [value for _, value in samples] for name, samples in timeline.counters.items()}
+    assert sum(peaks) == sum(int(line[1]) for line in lines if line[0] == "allocation") > 0
 
 
 def test_a_memory_report_adds_the_drivers_own(any_runner):
