@@ -26,3 +26,5 @@ foreach name : ['capture', 'faults', 'file', 'markers']
   )
   test('amd ' + name, program, env: test_env, suite: 'amd')
 endforeach
+
+libdrm_spy = shared_module('drm_spy', 'libdrm_spy.c', dependencies: [dep_libdrm_amdgpu, dep_dl])

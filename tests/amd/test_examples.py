@@ -128,3 +128,24 @@ def test_dispatches_on_the_shim(chip, tmp_path):
     chunks = rdf_chunks(data)
     assert len(chunks["SqttData"]) == SHIM_CHIPS[chip]
     assert len(chunks["QueueEvent"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("variables", "calls", "files"),
+    [
+        ({}, "reserve pstate=4 vram submit timed submit pstate=0 unreserve", 1),
+        ({"SPY_PSTATE": 2}, "reserve pstate=4 vram submit timed submit pstate=2 unreserve", 1),
+        ({"SPY_PSTATE": 4}, "reserve vram submit timed submit unreserve", 1),
+        ({"RADV_PROFILE_PSTATE": "none"}, "reserve vram submit timed submit unreserve", 1),
+        ({"SPY_FAIL": "vram"}, "reserve pstate=4 vram timed submit pstate=0 unreserve", 0),
+        # The device ends with the capture still running.
+        ({"DRVTRACE_FRAMES": 9}, "reserve pstate=4 vram submit timed submit pstate=0 unreserve", 1),
+    ],
+)
+def test_the_power_state_is_restored_on_the_shim(variables, calls, files, tmp_path):
+    shim = on_shim("navi21")
+    shim["LD_PRELOAD"] = f"{BUILD}/tests/amd/libdrm_spy.so:{shim['LD_PRELOAD']}"
+    result = run(EXAMPLES / "thread_trace", DRVTRACE_DIR=tmp_path, **THIRD_FRAME | shim | variables)
+    assert result.returncode == 0
+    assert result.stdout.split() == ["submit", "submit", *calls.split()]
+    assert len(list(tmp_path.iterdir())) == files

@@ -18,7 +18,7 @@ foreach name, selection : {'amd programs': 'not shim', 'amd programs on the shim
     python,
     args: [pytest, '-k', selection, amd_python_tests],
     env: test_env,
-    depends: [amd_examples, get_variable('drvtrace_command', [])],
+    depends: [amd_examples, libdrm_spy, get_variable('drvtrace_command', [])],
     suite: selection == 'shim' ? ['amd', 'native'] : 'amd',
     timeout: 120,
   )
