@@ -16,12 +16,12 @@ u_trace_block *
 block_pool::take(uint32_t size)
 {
    void *memory = nullptr;
-   if (pools(size)) {
-      const std::lock_guard lock(mutex);
+   if (size == usual_size && try_lock()) {
       if (spares) {
          memory = std::exchange(spares, spares->next_spare);
          spare_count--;
       }
+      unlock();
    }
    if (!memory)
       memory = malloc(sizeof(u_trace_block) + size);
@@ -38,13 +38,13 @@ block_pool::release(block_pool *pool, u_trace_block *block)
        block->references.fetch_sub(1, std::memory_order_acq_rel) != 1)
       return;
 
-   if (pool && pool->pools(block->size)) {
-      const std::lock_guard lock(pool->mutex);
+   if (pool && block->size == usual_size && pool->try_lock()) {
       if (pool->spare_count < max_spares) {
-         block->next_spare = std::exchange(pool->spares, block);
+         block->next_spare = pool->spares;
+         pool->spares = std::exchange(block, nullptr);
          pool->spare_count++;
-         return;
       }
+      pool->unlock();
    }
    free(block);
 }

@@ -1,10 +1,7 @@
 #pragma once
 
-#include "util/process.hpp"
-
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
 // Host memory for events. It is only appended to, so clones share it.
 struct alignas(8) u_trace_block {
@@ -18,7 +15,8 @@ struct alignas(8) u_trace_block {
 namespace drvtrace::tracepoint {
 
 // Keeps some freed blocks, since malloc would hand their pages back to the kernel between frames.
-// Thread-safe. A block may be released to another pool than its own.
+// Thread-safe, and never waits: while one thread is inside, the others use malloc. A block may be
+// released to another pool than its own.
 class block_pool {
 public:
    // Most command buffers need no more than this, which malloc serves from a per-thread cache.
@@ -34,10 +32,10 @@ public:
 private:
    static constexpr uint32_t max_spares = 2048;
 
-   bool pools(uint32_t size) const { return size == usual_size && generation == fork_generation(); }
+   bool try_lock() { return !busy.test_and_set(std::memory_order_acquire); }
+   void unlock() { busy.clear(std::memory_order_release); }
 
-   const uint32_t generation = fork_generation();
-   std::mutex mutex;
+   std::atomic_flag busy;
    u_trace_block *spares = nullptr;
    uint32_t spare_count = 0;
 };

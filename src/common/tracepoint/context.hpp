@@ -2,6 +2,7 @@
 
 #include "common/tracepoint/blocks.hpp"
 #include "common/tracepoint/resolver.hpp"
+#include "util/process.hpp"
 #include "util/worker.hpp"
 
 // A context's queue of batches, and its worker. Thread-safe.

@@ -2,11 +2,14 @@
 
 #include "util/log.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <fcntl.h>
 #include <filesystem>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 namespace drvtrace::tracepoint {
 namespace {
@@ -45,15 +48,24 @@ has_foreign_writer(const struct stat &file)
    return false;
 }
 
+// In one call as a rule, so that a kill cannot fall between the parts.
 bool
-write_at(int fd, off_t &offset, std::string_view text)
+write_at(int fd, off_t &offset, std::array<std::string_view, 3> parts)
 {
-   while (!text.empty()) {
-      const ssize_t written = TEMP_FAILURE_RETRY(pwrite(fd, text.data(), text.size(), offset));
-      if (written < 0)
+   while (std::ranges::any_of(parts, &std::string_view::size)) {
+      iovec vectors[3];
+      std::ranges::transform(parts, vectors, [](std::string_view part) {
+         return iovec{const_cast<char *>(part.data()), part.size()};
+      });
+      ssize_t written = TEMP_FAILURE_RETRY(pwritev(fd, vectors, std::size(vectors), offset));
+      if (written <= 0)
          return false;
-      text.remove_prefix(written);
       offset += written;
+      for (std::string_view &part : parts) {
+         const size_t done = std::min<size_t>(written, part.size());
+         part.remove_prefix(done);
+         written -= done;
+      }
    }
    return true;
 }
@@ -135,8 +147,7 @@ text_output::write_file(std::string_view batches, std::optional<frame_id> frame)
    const bool is_first = size <= std::ssize(empty_document);
    const off_t start = is_first ? 0 : size - std::ssize(ending(false));
    last_size = start;
-   if (write_at(fd, last_size, lead_in(is_first, frame)) && write_at(fd, last_size, batches) &&
-       write_at(fd, last_size, ending(!frame)))
+   if (write_at(fd, last_size, {lead_in(is_first, frame), batches, ending(!frame)}))
       return;
 
    log_error_once("cannot write to '%s': %s; events are missing from it. Free some space, or set "
@@ -145,7 +156,7 @@ text_output::write_file(std::string_view batches, std::optional<frame_id> frame)
    // Puts back what was there. The sizes then differ, so the next write opens its frame anew.
    off_t offset = start;
    if (ftruncate(fd, size) == 0)
-      write_at(fd, offset, is_first ? empty_document : ending(false));
+      write_at(fd, offset, {is_first ? std::string_view(empty_document) : ending(false)});
    last_size = -1;
 }
 

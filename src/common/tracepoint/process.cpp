@@ -146,7 +146,10 @@ add_context(u_trace_context &utctx)
    text_output *output = traces & U_TRACE_TYPE_PRINT ? &find_output(traces, id) : nullptr;
    if (traces & (U_TRACE_TYPE_PRINT | U_TRACE_TYPE_RANGES)) {
       // Registered after the driver's own handlers, so that it runs while the driver still works.
-      [[maybe_unused]] static const int once = atexit(drain_at_exit);
+      // Unlike atexit, a destructor is tied to this library's unloading under sanitizers too.
+      static const struct exit_handler {
+         ~exit_handler() { drain_at_exit(); }
+      } handler;
    }
 
    utctx.state = new u_trace_state(utctx, output, id);
