@@ -1,6 +1,6 @@
 test('gpu_clock', executable('test_gpu_clock', 'test_gpu_clock.c', dependencies: dep_test))
 
-scripted_driver = executable('scripted_driver', 'scripted_driver.c', dependencies: dep_drvtrace)
+scripted_driver = executable('scripted_driver', 'scripted_driver.c', dependencies: dep_test)
 subdir('fake_tracy')
 foreach name : ['trace_file', 'recorder', 'traced', 'tracy']
   test(

@@ -4,6 +4,7 @@
 #include "drvtrace/timeline.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,34 @@ flood(void)
    }
 }
 
+static void *
+work_on_own_queue(void *count)
+{
+   struct drvtrace_queue *queue = drvtrace_timeline_add_queue(timeline, NULL);
+   for (uint64_t i = 0; i < *(uint64_t *)count; i++) {
+      struct drvtrace_submission *submission = submit(queue);
+      const uint64_t now = drvtrace_now_ns();
+      drvtrace_span_begin(submission, 0, now, &(struct drvtrace_span_info){"pass"});
+      drvtrace_span_end(submission, 0, now + 1, NULL);
+      drvtrace_submission_retire(submission, true);
+      drvtrace_timeline_cpu_slice(timeline, "vkWaitForFences", now);
+      drvtrace_timeline_counter(timeline, "Heap 0", now, i);
+      if (i % 200 == 0)
+         drvtrace_session_trigger(session, DRVTRACE_REASON_TRIGGER);
+   }
+   return NULL;
+}
+
+static void
+run_threads(uint64_t submissions_on_each)
+{
+   pthread_t threads[8];
+   for (int i = 0; i < 8; i++)
+      pthread_create(&threads[i], NULL, work_on_own_queue, &submissions_on_each);
+   for (int i = 0; i < 8; i++)
+      pthread_join(threads[i], NULL);
+}
+
 static uint64_t
 run_in_child(void)
 {
@@ -127,6 +156,7 @@ obey(const char *command)
    ON("retire") drvtrace_submission_retire(submissions[number()], true);
    ON("lose") drvtrace_submission_retire(submissions[number()], false);
    ON("flood") flood();
+   ON("threads") run_threads(number());
    ON("swapchain") drvtrace_session_expect_frames(session);
    ON("present") drvtrace_session_frame_end(session, NULL);
    ON("cancel") drvtrace_session_cancel(session, NULL);

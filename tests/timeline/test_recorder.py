@@ -1,5 +1,6 @@
 """The flight recorder."""
 
+import re
 import time
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def test_a_full_history_keeps_the_end_and_counts_the_rest(start):
 def test_memory_is_flat(start):
     d = start(DRVTRACE_RECORDER="600", DRVTRACE_HISTORY="1M")
     queue, proc = d.queue("q"), Path(f"/proc/{d.process.pid}")
-    if "san.so" in (proc / "maps").read_text():
+    if re.search(rb"__[at]san_init", (proc / "exe").read_bytes()):
         pytest.skip("sanitizers hold on to freed memory")
 
     def resident_after(spans):

@@ -130,6 +130,15 @@ def test_a_trigger_overlaps_the_whole_run(start):
     assert sorted([s.name for s in t.spans] for t in d.exit()) == [["a", "b", "c"], ["b"]]
 
 
+def test_many_threads_and_triggers_lose_nothing(start):
+    d = start()
+    d.threads(500)
+    *triggered, whole = sorted(d.exit(), key=lambda trace: len(trace.spans))
+    assert (len(whole.queues), len(whole.flows), len(whole.slices)) == (8, 4000, 8000)
+    assert len({(flow.slice.thread, flow.span.queue) for flow in whole.flows}) == 8
+    assert triggered and all(len(t.flows) == len(t.spans) and not t.gaps for t in triggered)
+
+
 def test_a_cancelled_capture_leaves_no_file(start):
     d = start(MESA_VK_TRACE_FRAME="0", DRVTRACE_FRAMES="100")
     d.flood(d.queue("q"), 3, 10000, 1, 0)

@@ -3,6 +3,7 @@ lib_sources += files(
   'gpu_clock.cpp',
   'inbox.cpp',
   'perfetto_encoder.cpp',
+  'perfetto_spans.cpp',
   'recorder.cpp',
   'timeline.cpp',
   'trace_file.cpp',

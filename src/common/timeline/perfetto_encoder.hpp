@@ -41,6 +41,10 @@ protected:
 private:
    using message = protozero::pbf_writer;
 
+   static constexpr size_t flush_bytes = 128 << 10;
+   static constexpr uint32_t file_sequence_id = 1;
+   static constexpr uint64_t context_iid = 1;
+
    struct queue_state {
       bool described = false;
       bool failed = false;

@@ -68,6 +68,7 @@ tracy_sink::tracy_sink(const timeline_info &info, inbox &records, size_t history
 
 tracy_sink::~tracy_sink()
 {
+   guarded([&] { return records.deliver(); });
    records.remove(*this);
 }
 

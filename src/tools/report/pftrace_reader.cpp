@@ -2,9 +2,9 @@
 
 #include "common/timeline/perfetto_format.hpp"
 #include "common/timeline/protobuf.hpp"
+#include "util/clock.hpp"
 
 #include <tsl/robin_map.h>
-#include <unordered_map>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -46,14 +46,25 @@ find_annotation(std::string_view event, std::string_view key)
    return found;
 }
 
-// Ids come from the file, which could choose them to collide under a plain hash.
-struct mixed_hash {
+// Ids come from the file, which could choose them to collide under a hash that it can predict.
+const uint64_t hash_salt = now_ns();
+
+struct salted_hash {
    size_t operator()(uint64_t id) const
    {
-      id = (id ^ id >> 32) * 0x9e3779b97f4a7c15;
-      return id ^ id >> 29;
+      id = (id ^ hash_salt ^ id >> 32) * 0x9e3779b97f4a7c15;
+      id = (id ^ id >> 29) * 0xbf58476d1ce4e5b9;
+      return id ^ id >> 32;
    }
 };
+
+template <typename Value>
+using id_map = tsl::robin_map<uint64_t, Value, salted_hash>;
+
+// Keeps each name's hash, so as not to fetch the names that it passes.
+using name_map =
+   tsl::robin_map<std::string_view, uint32_t, std::hash<std::string_view>, std::equal_to<>,
+                  std::allocator<std::pair<std::string_view, uint32_t>>, true>;
 
 class reader {
 public:
@@ -63,12 +74,12 @@ public:
 private:
    struct specification {
       uint32_t name;
-      std::string description;
+      uint32_t description;
       uint32_t queue = UINT32_MAX; // once it has been used as one
    };
    struct sequence {
-      std::unordered_map<uint64_t, specification, mixed_hash> specifications;
-      std::unordered_map<uint64_t, uint32_t, mixed_hash> event_names;
+      id_map<specification> specifications;
+      id_map<uint32_t> event_names;
    };
    struct track {
       std::vector<frame> *frames; // or null, for the remarks
@@ -86,9 +97,9 @@ private:
    input_file &file;
    byte_stream stream{file, {{0, file.size()}}};
    timeline_contents contents;
-   tsl::robin_map<std::string_view, uint32_t> name_indices;
-   std::unordered_map<uint64_t, sequence, mixed_hash> sequences;
-   std::unordered_map<uint64_t, track, mixed_hash> tracks;
+   name_map name_indices;
+   id_map<sequence> sequences;
+   id_map<track> tracks;
    std::map<std::pair<uint64_t, uint32_t>, uint32_t> queue_indices; // by iid and name
    uint64_t unpacked_bytes = 0;
 };
@@ -111,7 +122,7 @@ reader::read_interned(sequence &state, std::string_view data)
       state.specifications.try_emplace(
          find_number(entry, field::iid),
          specification{intern(find_bytes(entry, field::name)),
-                       std::string(find_bytes(entry, field::description))});
+                       intern(find_bytes(entry, field::description))});
    });
    for_each_bytes(data, pf::interned_data::event_names, [&](std::string_view entry) {
       state.event_names.try_emplace(find_number(entry, field::iid),
@@ -176,8 +187,8 @@ reader::read_stage(sequence &state, uint64_t time_ns, std::string_view stage)
       if (added)
          contents.queues.push_back({contents.names[queue->second.name]});
       if (contents.device.empty())
-         contents.device = queue->second.description;
-      queue->second.queue = entry->second;
+         contents.device = contents.names[queue->second.description];
+      queue.value().queue = entry->second;
    }
    if (!name) {
       const auto found = state.specifications.find(stage_iid);
@@ -193,7 +204,7 @@ reader::read_event(uint64_t time_ns, std::string_view event)
    const auto found = tracks.find(find_number(event, field::track_uuid));
    if (found == tracks.end() || time_ns > max_time_ns)
       return;
-   auto &[frames, open] = found->second;
+   auto &[frames, open] = found.value();
    const uint64_t type = find_number(event, field::type);
    const auto annotated_number = [&](std::string_view key) {
       return find_number(find_annotation(event, key), pf::annotation::uint_value);
