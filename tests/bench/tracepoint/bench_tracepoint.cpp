@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <malloc.h>
 #include <semaphore>
+#include <vector>
 
 namespace {
 
@@ -93,17 +94,29 @@ tracepoint_disabled(benchmark::State &state)
    report(state);
 }
 
+// Over many traces, since malloc counts the chunks in its caches as used already.
+template <payload Payload>
+double
+host_bytes_per_event(driver &driver, uint32_t events)
+{
+   const size_t heap_before = mallinfo2().uordblks;
+   std::vector<u_trace> traces(1'000'000 / (events + 1000));
+   for (u_trace &ut : traces) {
+      u_trace_init(&ut, &driver.utctx);
+      record<Payload>(&ut, events);
+   }
+   const double bytes = mallinfo2().uordblks - heap_before - driver.buffer_bytes;
+   for (u_trace &ut : traces)
+      u_trace_fini(&ut);
+   return bytes / traces.size() / events;
+}
+
 template <payload Payload>
 void
 tracepoint_record(benchmark::State &state)
 {
    driver driver("print");
-   const size_t heap_before = mallinfo2().uordblks;
-   record<Payload>(&driver.ut, state.range(0));
-   state.counters["host_bytes_per_event"] =
-      double(mallinfo2().uordblks - heap_before - driver.buffer_bytes) / state.range(0);
-   u_trace_fini(&driver.ut);
-
+   state.counters["host_bytes_per_event"] = host_bytes_per_event<Payload>(driver, state.range(0));
    for ([[maybe_unused]] auto iteration : state) {
       u_trace ut;
       u_trace_init(&ut, &driver.utctx);
