@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pftrace
@@ -14,7 +15,7 @@ WHEN = {"whole run": {}, "triggered": {"MESA_VK_TRACE_FRAME": "1"}}
 def run(folder, when, *args):
     env = os.environ | {"MESA_VK_TRACE": "rmv,perfetto", "DRVTRACE_DIR": str(folder)} | WHEN[when]
     command = [BUILD / "tests/faults/faulty_host", *map(str, args)]
-    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=40)
     assert result.returncode == 0, (args, result.stderr)
     return result
 
@@ -44,10 +45,16 @@ def check_files(folder, result):
 def test_each_call_fails_in_turn(tmp_path, when, kind, lasting):
     clean = run(tmp_path, when, kind, 0, 0)
     check_files(tmp_path, clean)
-    calls, complaints = int(clean.stdout), 0
+    calls = int(clean.stdout)
+
+    def fail_from(first):
+        folder = tmp_path / str(first)
+        result = run(folder, when, kind, first, 2**30 if lasting else first)
+        check_files(folder, result)
+        return "drvtrace: " in result.stderr
+
+    # Many at once, since a run that has lost work sleeps until a deadline.
+    with ThreadPoolExecutor(16) as pool:
+        complaints = sum(pool.map(fail_from, range(1, calls + 1)))
     assert calls > 1
-    for first in range(1, calls + 1):
-        result = run(tmp_path, when, kind, first, 2**30 if lasting else first)
-        complaints += "drvtrace: " in result.stderr
-        check_files(tmp_path, result)
     assert complaints > calls / 2

@@ -114,7 +114,8 @@ def test_pkg_config(prefix, parent, kind):
 
 def test_a_subproject_from_a_git_url_builds_only_the_library(prefix, parent):
     (parent / "subprojects").mkdir()
-    wrap = f"[wrap-git]\nurl = file://{SOURCE}\nrevision = head\n[provide]\ndependency_names = drvtrace\n"
+    wrap = f"[wrap-git]\nurl = file://{SOURCE}\nrevision = head\n"
+    wrap += "[provide]\ndependency_names = drvtrace\n"
     (parent / "subprojects/drvtrace.wrap").write_text(wrap)
     build = build_and_capture(prefix, parent, "--force-fallback-for=drvtrace", *QUICK)
     targets = json.loads(run("meson", "introspect", "--targets", build))

@@ -81,10 +81,8 @@ queue::wake_worker()
 
 queue::~queue()
 {
-   wake_worker();
-   // The worker uses the submissions, and they the context.
-   while (with_worker)
-      std::this_thread::sleep_for(1ms);
+   // The worker must end before the submissions that it reads.
+   u_trace_context_fini(&context.utctx);
 }
 
 void
