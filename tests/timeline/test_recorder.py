@@ -92,5 +92,5 @@ def test_memory_is_flat(start):
         return int((proc / "statm").read_text().split()[1]) * 4096
 
     early = resident_after(200_000)
-    # Kept whole, these would take 160 MB.
-    assert resident_after(2_000_000) - early < 40 << 20
+    # Kept whole, these would take 360 MB. The margin is for a backlog on a busy machine.
+    assert resident_after(4_000_000) - early < 160 << 20

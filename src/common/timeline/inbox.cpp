@@ -10,7 +10,8 @@ namespace {
 constexpr size_t max_in_flight = 1 << 16;
 constexpr size_t max_events = 1 << 19;
 constexpr size_t max_names = 4096;
-constexpr size_t max_spare_bytes = 16 << 20;
+constexpr size_t max_spare_bytes = 32 << 20;
+constexpr size_t max_idle_spare_bytes = 1 << 20;
 constexpr size_t prompt_delivery_bytes = 512 << 10;
 
 constexpr const char *backlog_full = "work arrived faster than it could be written";
@@ -126,12 +127,13 @@ inbox::recycle(submission_list &delivered)
 {
    size_t bytes = 0;
    submission_list kept;
-   while (!delivered.empty() && bytes + delivered.front().bytes_held() <= max_spare_bytes) {
+   const size_t limit = active() ? max_spare_bytes : max_idle_spare_bytes;
+   while (!delivered.empty() && bytes + delivered.front().bytes_held() <= limit) {
       bytes += delivered.front().bytes_held();
       kept.splice(kept.end(), delivered, delivered.begin());
    }
    const std::lock_guard lock(mutex);
-   if (spare_bytes + bytes > max_spare_bytes) {
+   if (spare_bytes + bytes > limit) {
       delivered.splice(delivered.end(), spare);
       spare_bytes = 0;
    }

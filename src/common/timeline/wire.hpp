@@ -64,6 +64,10 @@ constexpr size_t max_field_head = 12;
 inline char *
 put_varint(char *out, uint64_t value)
 {
+   if (value < 0x80) [[likely]] {
+      *out = char(value);
+      return out + 1;
+   }
    return out + protozero::add_varint_to_buffer(out, value);
 }
 
@@ -81,7 +85,7 @@ put_length(char *out, uint32_t field, size_t size)
 }
 
 // Most texts are too short to repay a call to memcpy.
-inline char *
+[[gnu::always_inline]] inline char *
 put_raw(char *out, std::string_view text)
 {
    const char *in = text.data();
@@ -102,7 +106,7 @@ put_raw(char *out, std::string_view text)
    return out + size;
 }
 
-inline char *
+[[gnu::always_inline]] inline char *
 put_string(char *out, uint32_t field, std::string_view text)
 {
    return put_raw(put_length(out, field, text.size()), text);
@@ -112,7 +116,7 @@ put_string(char *out, uint32_t field, std::string_view text)
 inline size_t
 string_size(std::string_view text)
 {
-   return 1 + protozero::length_of_varint(text.size()) + text.size();
+   return (text.size() < 0x80 ? 2 : 1 + protozero::length_of_varint(text.size())) + text.size();
 }
 
 } // namespace wire
