@@ -175,7 +175,10 @@ void
 start_session(drvtrace_session &session)
 {
    // Registered after the driver's own handlers, so that it runs while the driver still works.
-   [[maybe_unused]] static const int at_exit = atexit(stop_all_sessions);
+   // Unlike atexit, a destructor is tied to this library's unloading under sanitizers too.
+   static const struct exit_handler {
+      ~exit_handler() { stop_all_sessions(); }
+   } handler;
 
    process_state &process = this_process();
    {

@@ -16,6 +16,7 @@ constexpr uint64_t stall_ns = 3 * ns_per_s;
 constexpr uint64_t gpu_patience_ns = 60 * ns_per_s;
 constexpr uint64_t shutdown_patience_ns = 2 * ns_per_s;
 constexpr unsigned max_retries = 16;
+constexpr unsigned max_failures = 3;
 
 } // namespace
 
@@ -180,9 +181,10 @@ drvtrace_session::shut_down()
    thread.reset();
 
    const uint64_t deadline = now_ns() + shutdown_patience_ns;
+   unsigned failures = 0;
    for (bool last_call = false; !last_call;) {
-      last_call = now_ns() > deadline;
-      guarded([&] { return work(last_call); });
+      last_call = now_ns() > deadline || failures > max_failures;
+      failures += !guarded([&] { return work(last_call), true; });
       if (const std::lock_guard lock(mutex); unsaved.empty())
          break;
       std::this_thread::sleep_for(1ms);
