@@ -13,3 +13,13 @@ foreach name : ['timeline_report', 'diff']
     timeout: 120,
   )
 endforeach
+
+if is_variable('layer')
+  test(
+    'run_summary',
+    python,
+    args: [pytest, files('test_run_summary.py')],
+    env: test_env,
+    depends: [drvtrace_command, layer, scripted_driver],
+  )
+endif

@@ -171,9 +171,10 @@ obey(const char *command)
 int
 main(void)
 {
-   session = drvtrace_session_create(NULL);
-   timeline =
-      drvtrace_timeline_create(session, &(struct drvtrace_timeline_params){"Fake GPU", "fake"});
+   const bool offers = getenv("OFFER_SYSTEM_PERFETTO");
+   session = drvtrace_session_create(&(struct drvtrace_session_params){.always = offers});
+   const struct drvtrace_timeline_params params = {"Fake GPU", "fake", offers};
+   timeline = drvtrace_timeline_create(session, &params);
    drvtrace_session_start(session);
 
    static char line[1 << 20];

@@ -1,5 +1,6 @@
 """System-wide Perfetto, against a mock of its service."""
 
+import contextlib
 import random
 import time
 
@@ -127,3 +128,29 @@ def test_a_silent_or_babbling_service_does_no_harm(start, tmp_path):
         peer.sendall(noise)
         d.work(d.queue("q"), "a")
         assert d.exit() == []
+
+
+def test_a_driver_may_offer_it_unasked(start, tmp_path):
+    service = Service(tmp_path / "socket")
+    d = start(MESA_VK_TRACE="", OFFER_SYSTEM_PERFETTO="1")
+    service.accept()
+    service.share_memory()
+    begin(d, service, 1)
+    d.work(d.queue("q"), "a")
+    d.exit()
+    service.serve_until("CommitData")
+    assert names(service.trace(1)) == ["a"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_commands_in_any_order_do_no_harm(connected, seed):
+    rng, (d, service, queue) = random.Random(seed), connected
+    service.share_memory(pages=rng.choice([1, 8]))
+    with contextlib.suppress(ConnectionError):
+        for instance in range(100):
+            field = rng.choice([1] + [2, 2, 5, 6, 7] * 2)
+            value = instance if field == 1 else rng.choice([rng.randrange(100), 2**64 - 1, b"\xff"])
+            service.command(field, (1, value), (2, rng.choice([b"", instance])))
+            service.memory[:4] = rng.choice([bytes(4), rng.randbytes(4)])
+            d.flood(queue, 1, 100, 7, 3000)
+    assert d.exit() == []
