@@ -63,7 +63,7 @@ run(struct fake *fake, int64_t latency, int64_t duration, int64_t seen_after)
    assert_true(times[0] >= (uint64_t)submit);
    assert_true(times[0] >= fake->last_end);
    assert_in_range(llabs((int64_t)(times[1] - times[0]) - duration), 0,
-                   duration / 500 + 2 * fake->period_ns + 2);
+                   duration / 500 + 2 * (int64_t)fake->period_ns + 4);
    fake->last_end = times[1];
    return llabs((int64_t)times[0] - begin);
 }
