@@ -77,11 +77,10 @@ drvtrace_sqtt::cope_with_full_buffer(drvtrace_capture &capture, const recording 
    }
 
    engine_size = std::max<uint64_t>(engine_size, size * 2);
-   log_error("%s; %s twice the size (RADV_THREAD_TRACE_BUFFER_SIZE=%llu starts there)",
-             cause.c_str(),
+   log_error("%s; %s twice the size (RADV_THREAD_TRACE_BUFFER_SIZE=%s starts there)", cause.c_str(),
              capture.options.per_submit ? "that submit is lost, and later ones get"
                                         : "capturing again with",
-             static_cast<unsigned long long>(size * 2));
+             std::to_string(size * 2).c_str());
    return DRVTRACE_PROGRESS_RETRY;
 }
 

@@ -1,6 +1,7 @@
 // Captures that go wrong, and input that is refused.
 #include "capture_test.hpp"
 
+#include <atomic>
 #include <filesystem>
 #include <thread>
 
@@ -150,6 +151,34 @@ ending_in_any_state_and_from_any_thread_stops_the_gpu(void **)
 }
 
 static void
+threads_submit_and_load_pipelines_during_captures(void **)
+{
+   fake_driver driver;
+   driver.open();
+   harness_divert_stderr();
+   std::atomic<bool> done = false;
+   const auto work = [&](fake_gpu::queue *queue) {
+      const drvtrace_sqtt_shader shader = {.code = "code", .code_size = 4};
+      const drvtrace_sqtt_pipeline pipeline = {queue, 0, "name", &shader, 1};
+      for (; !done; std::this_thread::sleep_for(std::chrono::microseconds(50))) {
+         drvtrace_sqtt_add_pipeline(driver.sqtt, &pipeline);
+         driver.submit(*queue, "work");
+         drvtrace_sqtt_remove_pipeline(driver.sqtt, queue);
+      }
+   };
+   std::thread graphics(work, &driver.gpu.graphics), compute(work, &driver.gpu.compute);
+   for (int i = 0; i < 30; i++) {
+      assert_true(driver.request());
+      harness_wait_for(drvtrace_session_collect(driver.session, nullptr, nullptr));
+   }
+   done = true;
+   graphics.join();
+   compute.join();
+   close_and_expect_clean_gpu(driver);
+   assert_int_equal(harness_occurrences(harness_stderr(), "capture saved"), 30);
+}
+
+static void
 an_unwritable_folder_leaves_the_gpu_clean(void **)
 {
    harness_write("file", "");
@@ -233,6 +262,7 @@ main()
       harness_test(a_write_pointer_outside_the_buffer_is_refused),
       harness_test(a_power_level_that_could_hang_is_refused),
       harness_test(ending_in_any_state_and_from_any_thread_stops_the_gpu),
+      harness_test(threads_submit_and_load_pipelines_during_captures),
       harness_test(an_unwritable_folder_leaves_the_gpu_clean),
       harness_test(bad_chips_and_sizes_emit_nothing),
       harness_test(bad_settings_and_pipelines_leave_the_session_usable),

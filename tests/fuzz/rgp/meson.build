@@ -6,6 +6,9 @@ endif
 corpus = meson.current_build_dir() / 'corpus'
 run_command('mkdir', '-p', corpus, check: true)
 
+# The compute example's capture on the fake GPU, and RADV's files.
+samples = [meson.current_source_dir() / 'samples', meson.project_source_root() / 'tests/data/amd']
+
 test(
   'fuzz rgp',
   executable(
@@ -15,7 +18,7 @@ test(
     dependencies: dep_report,
     link_args: '-fsanitize=fuzzer',
   ),
-  args: ['-max_total_time=20', '-seed=1', '-max_len=16384', corpus, meson.project_source_root() / 'tests/data/amd'],
+  args: ['-max_total_time=20', '-seed=1', '-max_len=16384', corpus, samples],
   suite: 'fuzz',
   timeout: 120,
 )
