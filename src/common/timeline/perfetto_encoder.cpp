@@ -42,7 +42,7 @@ thread_name(uint32_t thread)
 template <typename Fill>
 void
 perfetto_encoder::add_packet(uint32_t field, uint64_t time_ns, Fill &&fill)
-{
+try {
    scratch.clear();
    message packet(scratch);
    if (time_ns)
@@ -60,6 +60,10 @@ perfetto_encoder::add_packet(uint32_t field, uint64_t time_ns, Fill &&fill)
    }
    output.commit(wire::put_string(output.reserve(scratch.size() + wire::max_field_head),
                                   pf::trace::packet, scratch));
+} catch (const std::bad_alloc &) {
+   // Later packets must not rely on what this one was to define.
+   clear_state();
+   throw;
 }
 
 template <typename Fill>

@@ -16,7 +16,7 @@ trace_file::write(std::string_view packets)
       // The whole run's file has its name from the start, so that it outlasts a crash.
       if (capture.reason == DRVTRACE_REASON_WHOLE_RUN && saw_work() && file->path().empty())
          capture.publish(*file, extension);
-   } catch (const std::runtime_error &error) {
+   } catch (const std::exception &error) {
       failed = true;
       capture.report_error(error.what());
    }

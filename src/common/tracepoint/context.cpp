@@ -43,8 +43,10 @@ u_trace_state::work()
       is_asleep = !released;
       if (is_asleep)
          return 1h;
-      taken.assign(queue.begin(), queue.begin() + released);
-      queue.erase(queue.begin(), queue.begin() + std::exchange(released, 0));
+      // This allocates nothing once all are released, so finish ends even when memory has run out.
+      taken.assign(queue.begin() + released, queue.end());
+      taken.swap(queue);
+      taken.resize(std::exchange(released, 0));
    }
    for (batch &next : taken) {
       const uint32_t events = u_trace_num_events(&next.events);
