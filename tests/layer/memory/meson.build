@@ -1,14 +1,21 @@
 configure_file(input: 'reporting_layer.json', output: '@PLAINNAME@', copy: true)
 
-test(
-  'layer memory',
-  python,
-  args: [pytest, files('test_memory.py')],
-  env: test_env,
-  depends: [
-    layer_test_programs,
-    executable('memory_app', 'memory_app.cpp', dependencies: dependency('vulkan')),
-    shared_module('reporting_layer', 'reporting_layer.c', dependencies: dep_vulkan_headers),
-  ],
-  timeout: 300,
-)
+memory_test_programs = [
+  layer_test_programs,
+  executable('memory_app', 'memory_app.cpp', dependencies: dependency('vulkan')),
+  shared_module('reporting_layer', 'reporting_layer.c', dependencies: dep_vulkan_headers),
+]
+
+# vkcube and the DRM shim cannot run with a sanitised or 32-bit layer.
+foreign = '(vkcube or address_report)'
+foreach name, selection : {'memory': 'not ' + foreign, 'memory of real programs': foreign}
+  test(
+    'layer ' + name,
+    python,
+    args: [pytest, files('test_memory.py'), '-k', selection],
+    env: test_env,
+    depends: memory_test_programs,
+    timeout: 300,
+    suite: selection == foreign ? 'native' : [],
+  )
+endforeach
