@@ -27,6 +27,9 @@ start_thread(const char *name, std::function<void()> body)
    try {
       return std::thread([name, body = std::move(body)] {
          pthread_setname_np(pthread_self(), name);
+         // The same share of the CPU, but waking never preempts the application's thread.
+         const sched_param no_priority = {};
+         pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
          guarded(body);
       });
    } catch (const std::system_error &error) {
