@@ -45,6 +45,8 @@ struct drvtrace_source {
    void (*prepare)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*begin)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*end)(void *data, struct drvtrace_capture *capture, void *queue);
+   /* The same, just before any source's end: for a source that feeds another. */
+   void (*before_end)(void *data, struct drvtrace_capture *capture, void *queue);
 
    /* For a source that holds only the past: the capture holds it up to this moment, which is its
     * trigger or else its end. Runs under the session's lock, on any thread, before save. */
