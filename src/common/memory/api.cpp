@@ -68,6 +68,24 @@ source_of(drvtrace_memory *memory)
    return source;
 }
 
+// Counters lag by a tick, so they are brought up to date where a timeline capture starts and ends.
+drvtrace_source
+counter_source_of(drvtrace_memory *memory)
+{
+   const auto publish = [](void *data, drvtrace_capture *, void *) {
+      tracer(data).publish_usage();
+   };
+   return {
+      .name = "heap counters",
+      .modes = DRVTRACE_MODE_PERFETTO,
+      .whole_run = true,
+      .data = memory,
+      .prepare = publish,
+      .end = [](void *, drvtrace_capture *, void *) {}, // so that it does not count as the past
+      .before_end = publish,
+   };
+}
+
 } // namespace
 
 drvtrace_memory *
@@ -79,7 +97,13 @@ drvtrace_memory_create(drvtrace_session *session, const drvtrace_memory_params *
           !(session->options.modes & DRVTRACE_MODE_RMV || settings.timeline))
          return nullptr;
       auto memory = std::make_unique<drvtrace_memory>(*session, settings);
-      return session->add_source(source_of(memory.get())) ? memory.release() : nullptr;
+      if (!session->add_source(source_of(memory.get())))
+         return nullptr;
+      drvtrace_memory *added = memory.release();
+      // The flight recorder saves after a tick, and takes no source that waits for frames.
+      if (settings.timeline && !session->options.recorder_ns)
+         session->add_source(counter_source_of(added));
+      return added;
    });
 }
 

@@ -45,15 +45,22 @@ drvtrace_memory::catch_up()
 }
 
 void
-drvtrace_memory::tick()
+drvtrace_memory::publish_usage()
 {
    catch_up();
+   const std::lock_guard lock(mutex);
+   for (const auto &[heap, time_ns, bytes] : model.take_samples())
+      drvtrace_timeline_counter(timeline, counter_names[heap], time_ns, bytes);
+}
+
+void
+drvtrace_memory::tick()
+{
+   publish_usage();
    const uint64_t now = now_ns();
-   std::vector<usage_sample> samples;
    std::optional<cut> latest;
    {
       const std::lock_guard lock(mutex);
-      samples = model.take_samples();
       if (now >= next_reap_ns) {
          next_reap_ns = now + reap_interval_ns;
          queue.reap();
@@ -61,8 +68,6 @@ drvtrace_memory::tick()
       if (whole_run && now >= next_write_ns && model.event_count() != events_written)
          latest = model.take_cut();
    }
-   for (const auto &[heap, time_ns, bytes] : samples)
-      drvtrace_timeline_counter(timeline, counter_names[heap], time_ns, bytes);
 
    if (latest) {
       next_write_ns = now + write_interval_ns;

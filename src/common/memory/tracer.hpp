@@ -15,6 +15,8 @@ struct drvtrace_memory {
 
    // On any thread, before the session's first tick.
    void begin_whole_run(drvtrace_capture &capture) { whole_run = &capture; }
+   // Brings the timeline's counters up to date. Thread-safe.
+   void publish_usage();
    void tick();
    void save(drvtrace_capture &capture);
 
@@ -31,7 +33,7 @@ private:
    const uint64_t start_ns;
    const std::string device;
 
-   // Never held across I/O, or a call to the session or the timeline.
+   // Never held across I/O, or a call to the session.
    std::mutex mutex;
    drvtrace::memory::model model;
 

@@ -16,7 +16,7 @@ APP = BUILD / "tests/layer/memory/memory_app"
 
 def trace(runner, *command, modes="rmv", **settings):
     result = runner.run(DRVTRACE, "run", "--quiet", "--trace", modes, "--", *command, **settings)
-    paths = sorted(runner.folder.glob("*.rmv"), key=lambda path: path.stat().st_mtime_ns)
+    paths = sorted(runner.folder.glob("*.rmv"))
     for path in paths if "TEST_RMV_CONSUMER" in os.environ else []:
         subprocess.run([*os.environ["TEST_RMV_CONSUMER"].split(), path], check=True)
     return result, [report(path) for path in paths]
@@ -83,13 +83,16 @@ def test_the_whole_run_ends_empty(runner):
 
 
 def test_a_failed_allocation_saves_a_capture(any_runner):
-    result, (failure, _) = trace(any_runner, APP, "0", "fail", validate=False)
+    result, saved = trace(any_runner, APP, "0", "fail", validate=False)
+    (failure,) = [each for each in saved if "Out of memory" in by_name(each["snapshots"])]
+    assert len(saved) == 2
     check_count(result, failure)
     assert "largest owners: 'pool' memory (4.0 MiB)" in result.stderr
 
 
-def test_heaps_are_counters_without_rmv(any_runner):
-    result, saved = trace(any_runner, APP, modes="perfetto")
+@pytest.mark.parametrize("variables", [{}, {"MESA_VK_TRACE_FRAME": "0"}])
+def test_heaps_are_counters_without_rmv(any_runner, variables):
+    result, saved = trace(any_runner, APP, modes="perfetto", **variables)
     (timeline,) = any_runner.traces()
     lines = [line.split() for line in result.stdout.splitlines()]
     peaks = [max(value for _, value in samples) for samples in timeline.counters.values()]
