@@ -3,7 +3,7 @@
 #include "util/clock.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <atomic>
 #include <numeric>
 
 namespace drvtrace::amd {
@@ -26,6 +26,14 @@ constexpr uint64_t
 streams_offset(uint32_t slot)
 {
    return times_offset(slots_per_queue) + slot * 2 * stream_room;
+}
+
+// Another thread may log an event just before a capture ends, and submit it just after. The GPU
+// then writes its times while we read them, and the event counts as untimed.
+std::atomic_ref<uint64_t>
+time_at(const gpu_buffer &buffer, uint64_t offset)
+{
+   return std::atomic_ref(*reinterpret_cast<uint64_t *>(buffer.bytes() + offset));
 }
 
 } // namespace
@@ -64,7 +72,7 @@ queue_timer::record(queue_log &log, const gpu_queue &queue, const drvtrace_sqtt_
          generation_of(device.chip)
             .write_time_at_end(out, queue.is_compute(), va, pool->buffer.va());
       }
-      memset(pool->buffer.bytes() + offset, 0, sizeof(uint64_t));
+      time_at(pool->buffer, offset).store(0, std::memory_order_relaxed);
       streams[i] = pool->buffer.place(streams_offset(slot) + i * stream_room, out.words);
    }
 
@@ -99,11 +107,11 @@ queue_timer::read(const queue_log &log, std::vector<rgp::legacy::queue_event> &e
 {
    uint64_t untimed = 0;
    for (auto [event, slot, count] : log.entries) {
-      if (count) {
-         memcpy(event.gpu_ticks, pools.at(event.queue_index).buffer.bytes() + times_offset(slot),
-                count * sizeof(uint64_t));
-         untimed += !event.gpu_ticks[count - 1];
+      for (unsigned i = 0; i < count; i++) {
+         event.gpu_ticks[i] =
+            time_at(pools.at(event.queue_index).buffer, times_offset(slot) + i * sizeof(uint64_t));
       }
+      untimed += count && !event.gpu_ticks[count - 1];
       events.push_back(event);
    }
    return untimed;

@@ -173,6 +173,9 @@ fake_gpu::execute(const queue &target, uint32_t opcode, std::span<const uint32_t
       return memory(body[i] | uint64_t(body[i + 1]) << 32, size);
    };
    const uint32_t base = opcode == 0x76 || opcode == 0xba ? 0xb000 : 0x30000;
+   const auto write_time = [&](char *to) {
+      __atomic_store_n(reinterpret_cast<uint64_t *>(to), ticks, __ATOMIC_RELAXED);
+   };
    ticks += 10;
 
    switch (opcode) {
@@ -191,7 +194,7 @@ fake_gpu::execute(const queue &target, uint32_t opcode, std::span<const uint32_t
       if ((body[0] & 15) == 5) {
          write_register(target, body[3] * 4, body[1]);
       } else if ((body[0] & 15) == 9) {
-         memcpy(at(3, 8), &ticks, 8);
+         write_time(at(3, 8));
       } else {
          const uint32_t value = read_register(body[1] * 4);
          memcpy(at(3, 4), &value, 4);
@@ -205,11 +208,11 @@ fake_gpu::execute(const queue &target, uint32_t opcode, std::span<const uint32_t
       break;
    case 0x47: // EVENT_WRITE_EOP
       require(chip.gfx_level < 90 && !target.compute, "EVENT_WRITE_EOP on the wrong engine");
-      memcpy(at(1, 8), &ticks, 8);
+      write_time(at(1, 8));
       break;
    case 0x49: // RELEASE_MEM
       require(body.size() == (chip.gfx_level < 90 ? 6 : 7), "RELEASE_MEM of the wrong size");
-      memcpy(at(2, 8), &ticks, 8);
+      write_time(at(2, 8));
       break;
    case 0x46: // EVENT_WRITE
       switch (body[0] & 63) {

@@ -35,6 +35,18 @@ SCENARIO(exit_with_nothing_destroyed)
 
 SCENARIO(fork)
 {
+   // A driver's own exit handlers may hang in a child. So let it register them first, without the
+   // layer, and end the child after the layer's have run.
+   static const pid_t parent = getpid();
+   setenv("DRVTRACE", "0", true);
+   const vulkan_app untraced;
+   untraced.submit_and_wait({labelled(untraced, "untraced")});
+   setenv("DRVTRACE", "1", true);
+   atexit([] {
+      if (getpid() != parent)
+         _exit(0);
+   });
+
    const vulkan_app app;
    app.submit_and_wait({labelled(app, "before")});
    const pid_t child = fork();

@@ -3,6 +3,7 @@
 // request.
 #include "fake_vulkan.hpp"
 
+#include <atomic>
 #include <bit>
 #include <cinttypes>
 #include <cstdio>
@@ -166,7 +167,7 @@ private:
    bool is_protected = false;
 };
 
-long requests_until_refusal;
+std::atomic<long> requests_until_refusal;
 
 } // namespace
 

@@ -45,13 +45,14 @@ perfetto_encoder::state_of(const queue_track &queue)
    if (queue.index >= queues.size()) [[unlikely]]
       queues.resize(queue.index + 1);
    queue_state &state = queues[queue.index];
-   if (!std::exchange(state.described, true)) [[unlikely]] {
+   if (!state.described) [[unlikely]] {
       // Perfetto would merge the like-named queues of different processes and devices.
       const std::string owner = fmt::format(" ({} {}, device {:04x})", process_name(), getpid(),
                                             info.id_base >> 32 & 0xffff);
       add_specification(queue_iid(queue),
                         kind == destination::file ? queue.name : queue.name + owner,
                         info.device_name);
+      state.described = true;
    }
    return state;
 }
