@@ -121,7 +121,7 @@ try {
    const VkLayerDeviceLink ours = *link.u.pLayerInfo;
    link.u.pLayerInfo = ours.pNext;
 
-   auto state = std::make_unique<device>(*instances.find(physical), physical);
+   std::unique_ptr<device> state(new device{*instances.find(physical), physical});
    state->get_proc_addr = ours.pfnNextGetDeviceProcAddr;
    if (const auto *callback =
           loader_info<VkLayerDeviceCreateInfo>(info->pNext, loader_type, VK_LOADER_DATA_CALLBACK))

@@ -103,9 +103,14 @@ void
 capture(const capture_options &options)
 {
    const std::string request = request_for(options);
-   const connections processes = connect_to_traced(options.pid);
+   connections processes = connect_to_traced(options.pid);
    if (options.list)
       return list(processes);
+   // A script may have started the program a moment ago.
+   for (int attempt = 0; processes.empty() && attempt < 40; attempt++) {
+      usleep(50'000);
+      processes = connect_to_traced(options.pid);
+   }
    if (processes.empty()) {
       const std::string who =
          options.pid ? "process " + std::to_string(options.pid) + " is not a" : "there is no";

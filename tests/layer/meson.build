@@ -5,11 +5,14 @@ if not (with_layer.allowed() and with_tools.allowed() and glslang.found())
 endif
 
 shaders = []
-foreach name : ['cover.vert', 'spin.comp', 'spin.frag']
+foreach name : ['cover.vert', 'empty.mesh', 'empty.rgen', 'spin.comp', 'spin.frag']
   shaders += custom_target(
     input: '../support/shaders' / name,
     output: name + '.h',
-    command: [glslang, '--quiet', '-V', '--vn', name.underscorify(), '@INPUT@', '-o', '@OUTPUT@'],
+    command: [
+      [glslang, '--quiet', '--target-env', name.startswith('empty') ? 'vulkan1.2' : 'vulkan1.0'],
+      ['--vn', name.underscorify(), '@INPUT@', '-o', '@OUTPUT@'],
+    ],
   )
 endforeach
 
@@ -26,7 +29,8 @@ layer_test_programs = [
   shared_module('quirks_layer', 'quirks_layer.c', dependencies: dep_vulkan_headers),
   executable(
     'scenario',
-    ['scenario_buffers.cpp', 'scenario_process.cpp', 'scenario_zones.cpp'],
+    ['scenario_buffers.cpp', 'scenario_extensions.cpp', 'scenario_process.cpp', 'scenario_zones.cpp'],
+    shaders,
     dependencies: [dep_vulkan_app, dep_drvtrace],
     export_dynamic: true,
   ),

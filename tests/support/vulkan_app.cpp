@@ -84,13 +84,15 @@ vulkan_app::create_device(const vulkan_app_options &options)
 
    VkPhysicalDeviceVulkan13Features v13 = {.sType =
                                               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+                                           .pNext = options.more_features,
                                            .synchronization2 = VK_TRUE,
                                            .dynamicRendering = VK_TRUE};
    VkPhysicalDeviceVulkan12Features v12 = {.sType =
                                               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                            .pNext = &v13,
                                            .hostQueryReset = options.host_query_reset,
-                                           .timelineSemaphore = VK_TRUE};
+                                           .timelineSemaphore = VK_TRUE,
+                                           .bufferDeviceAddress = options.more_features != nullptr};
    const VkPhysicalDeviceVulkan11Features v11 = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
       .pNext = &v12,
@@ -320,11 +322,13 @@ vulkan_app::make_layout()
 }
 
 VkPipeline
-vulkan_app::make_graphics_pipeline(const target &on)
+vulkan_app::make_graphics_pipeline(const target &on,
+                                   const VkPipelineShaderStageCreateInfo *first_stage)
 {
    make_layout();
    const VkPipelineShaderStageCreateInfo stages[] = {
-      stage(VK_SHADER_STAGE_VERTEX_BIT, cover_vert, sizeof(cover_vert)),
+      first_stage ? *first_stage
+                  : stage(VK_SHADER_STAGE_VERTEX_BIT, cover_vert, sizeof(cover_vert)),
       stage(VK_SHADER_STAGE_FRAGMENT_BIT, spin_frag, sizeof(spin_frag))};
    const VkPipelineVertexInputStateCreateInfo input = {
       VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO};

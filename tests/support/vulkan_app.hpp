@@ -13,7 +13,8 @@
 struct vulkan_app_options {
    uint32_t api_version = VK_API_VERSION_1_3;
    std::vector<const char *> extensions;
-   bool every_queue = false; // otherwise one queue of the first family
+   void *more_features = nullptr; // which come with bufferDeviceAddress
+   bool every_queue = false;      // otherwise one queue of the first family
    bool host_query_reset = false;
    uint32_t target_size = 32;
 };
@@ -48,7 +49,11 @@ public:
 
    VkBuffer make_buffer(VkDeviceSize size);
    target make_target(uint32_t view_mask = 0);
-   VkPipeline make_graphics_pipeline(const target &on);
+   VkPipelineShaderStageCreateInfo stage(VkShaderStageFlagBits kind, const uint32_t *code,
+                                         size_t size);
+   // `first_stage` replaces the vertex shader.
+   VkPipeline make_graphics_pipeline(const target &on,
+                                     const VkPipelineShaderStageCreateInfo *first_stage = nullptr);
    VkSemaphore make_timeline_semaphore();
    VkQueryPool make_timestamps(uint32_t count);
 
@@ -82,8 +87,6 @@ private:
    void create_instance(const vulkan_app_options &options);
    void create_device(const vulkan_app_options &options);
    VkDeviceMemory allocate_memory(const VkMemoryRequirements &needs);
-   VkPipelineShaderStageCreateInfo stage(VkShaderStageFlagBits kind, const uint32_t *code,
-                                         size_t size);
    void make_layout();
 
    uint32_t target_size;
