@@ -42,9 +42,8 @@ relative_path = [
 dep_threads = dependency('threads')
 dep_dl = cpp.find_library('dl', required: false)
 dep_vulkan_headers = dependency('vulkan').partial_dependency(compile_args: true, includes: true)
-dep_fmt = dependency('fmt').partial_dependency(compile_args: true, includes: true)
 dep_json = dependency('nlohmann_json')
-foreach header : ['protozero/pbf_writer.hpp', 'tsl/robin_map.h']
+foreach header : ['fmt/format.h', 'protozero/pbf_writer.hpp', 'tsl/robin_map.h']
   cpp.has_header(header, required: true)
 endforeach
 

@@ -2,7 +2,7 @@
 lib_sources = []
 lib_headers = [] # public ones that are generated
 lib_args = []
-lib_deps = [dep_threads, dep_dl, dep_vulkan_headers, dep_fmt, dep_json]
+lib_deps = [dep_threads, dep_dl, dep_vulkan_headers, dep_json]
 
 subdir('util')
 subdir('common/capture')

@@ -12,7 +12,8 @@
 extern "C" {
 #endif
 
-/* What u_trace_record_ts receives as `flags`. With none, the timestamp is at the top of the pipe. */
+/* What u_trace_record_ts receives as `flags`. With none, the timestamp is at the top of the pipe.
+ */
 enum intel_ds_tracepoint_flags {
    INTEL_DS_TRACEPOINT_FLAG_END_OF_PIPE = 1 << 0,
    INTEL_DS_TRACEPOINT_FLAG_END_CS = 1 << 1,      /* after the latest compute dispatch */
@@ -56,7 +57,7 @@ typedef const char *(*intel_ds_name_cb_t)(enum intel_ds_enum kind, uint32_t valu
 struct intel_ds_device {
    /* The driver initialises this, with its own callbacks, before intel_ds_device_init. */
    struct u_trace_context trace_context;
-   uint64_t timestamp_frequency;  /* in hertz, or 0 if unknown */
+   uint64_t timestamp_frequency; /* in hertz, or 0 if unknown */
    struct intel_ds_state *state; /* private */
 };
 

@@ -76,9 +76,9 @@ class Runner:
             timeout=300,
         )
         assert result.returncode == status, result.stdout + result.stderr
-        assert not re.search("VUID-|Validation (Error|Warning)|SYNC-HAZARD", result.stdout + result.stderr), (
-            result.stdout[:4000] + result.stderr[:4000]
-        )
+        assert not re.search(
+            "VUID-|Validation (Error|Warning)|SYNC-HAZARD", result.stdout + result.stderr
+        ), result.stdout[:4000] + result.stderr[:4000]
         return result
 
     def start(self, *command, **settings):

@@ -4,15 +4,18 @@
 
 #include <vector>
 
-#define DRVTRACE_GPU_COMMANDS(X)                                                                   \
-   X(AllocateCommandBuffers)                                                                       \
-   X(AllocateMemory) X(BeginCommandBuffer) X(BindBufferMemory) X(CmdCopyQueryPoolResults)          \
-      X(CmdPipelineBarrier) X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CreateBuffer)              \
-         X(CreateCommandPool) X(CreateFence) X(CreateQueryPool) X(DestroyBuffer)                   \
-            X(DestroyCommandPool) X(DestroyFence) X(DestroyQueryPool) X(EndCommandBuffer)          \
-               X(FreeMemory) X(GetBufferMemoryRequirements) X(GetFenceStatus)                      \
-                  X(GetQueryPoolResults) X(MapMemory) X(QueueSubmit) X(ResetCommandPool)           \
-                     X(ResetFences)
+// clang-format off
+#define DRVTRACE_GPU_COMMANDS(X) \
+   X(AllocateCommandBuffers) X(AllocateMemory) X(BeginCommandBuffer) \
+   X(BindBufferMemory) X(CmdCopyQueryPoolResults) X(CmdPipelineBarrier) \
+   X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CreateBuffer) \
+   X(CreateCommandPool) X(CreateFence) X(CreateQueryPool) \
+   X(DestroyBuffer) X(DestroyCommandPool) X(DestroyFence) \
+   X(DestroyQueryPool) X(EndCommandBuffer) X(FreeMemory) \
+   X(GetBufferMemoryRequirements) X(GetFenceStatus) X(GetQueryPoolResults) \
+   X(MapMemory) X(QueueSubmit) X(ResetCommandPool) \
+   X(ResetFences)
+// clang-format on
 
 namespace drvtrace::vulkan {
 
