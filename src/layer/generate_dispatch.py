@@ -11,7 +11,7 @@ from mako.template import Template
 
 # The layer must follow these even when it is built with an older registry. Each takes a command
 # buffer and a structure that the layer does not read.
-NEWER_COMMANDS = {
+NEWER_COMMANDS: dict[str, list[str]] = {
     "CmdEndRendering2KHR": ["CmdEndRendering2EXT"],
     "CmdBeginPerTileExecutionQCOM": [],
     "CmdEndPerTileExecutionQCOM": [],

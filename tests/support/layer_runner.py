@@ -17,6 +17,7 @@ BUILD = Path(os.environ["TEST_BUILD_DIR"])
 DRVTRACE = BUILD / "src/tools/drvtrace"
 SCENARIO = BUILD / "tests/layer/scenario"
 VALIDATION = "VK_LAYER_KHRONOS_validation"
+COMPLAINT = "VUID-|Validation (Error|Warning)|SYNC-HAZARD"
 DRIVERS = ["chosen"] if "TEST_ICD" in os.environ else ["lavapipe", "backported lavapipe"]
 
 
@@ -76,9 +77,9 @@ class Runner:
             timeout=300,
         )
         assert result.returncode == status, result.stdout + result.stderr
-        assert not re.search(
-            "VUID-|Validation (Error|Warning)|SYNC-HAZARD", result.stdout + result.stderr
-        ), result.stdout[:4000] + result.stderr[:4000]
+        assert not re.search(COMPLAINT, result.stdout + result.stderr), (
+            result.stdout[:4000] + result.stderr[:4000]
+        )
         return result
 
     def start(self, *command, **settings):
