@@ -112,8 +112,13 @@ env_path(const char *name)
    if (path.empty() || is_privileged())
       return {};
    std::error_code no_working_directory;
-   const std::string absolute = std::filesystem::absolute(path, no_working_directory);
-   return no_working_directory ? path : absolute;
+   std::filesystem::path absolute;
+   // ".." stays, since it may follow a link.
+   for (const auto &part : std::filesystem::absolute(path, no_working_directory)) {
+      if (part != ".")
+         absolute /= part;
+   }
+   return no_working_directory ? path : absolute.string();
 }
 
 std::optional<bool>
