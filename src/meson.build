@@ -60,7 +60,10 @@ if not meson.is_subproject()
     description: 'GPU memory traces, thread traces and timelines for Vulkan drivers',
     libraries: ['-L${libdir}', '-ldrvtrace'],
     libraries_private: [hide_static_symbols, '-lstdc++', '-lm', lib_deps],
-    variables: {'generator_dir': '${prefix}' / get_option('datadir') / 'drvtrace/generator'},
+    # Not ${prefix}, in which a space would be escaped.
+    unescaped_variables: {
+      'generator_dir': get_option('prefix') / get_option('datadir') / 'drvtrace/generator',
+    },
   )
 endif
 
