@@ -4,6 +4,14 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+
+/* LeakSanitizer needs ptrace, which a set-uid process may not use. */
+int
+__lsan_is_turned_off(void)
+{
+   return getauxval(AT_SECURE) != 0;
+}
 
 int
 main(int argc, char **argv)

@@ -19,6 +19,7 @@ endforeach
 # support/vulkan_app.hpp
 dep_vulkan_app = declare_dependency(
   link_with: static_library('vulkan_app', '../support/vulkan_app.cpp', shaders),
+  sources: get_option('b_sanitize') == 'none' ? [] : files('../support/keep_libraries.c'),
   include_directories: include_directories('../support'),
   dependencies: [dependency('vulkan'), dep_threads, dep_dl],
 )
