@@ -2,7 +2,7 @@ configure_file(input: 'reporting_layer.json', output: '@PLAINNAME@', copy: true)
 
 memory_test_programs = [
   layer_test_programs,
-  executable('memory_app', 'memory_app.cpp', dependencies: dependency('vulkan')),
+  executable('memory_app', 'memory_app.cpp', dependencies: dep_vulkan_app),
   shared_module('reporting_layer', 'reporting_layer.c', dependencies: dep_vulkan_headers),
 ]
 
