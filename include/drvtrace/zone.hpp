@@ -186,7 +186,7 @@ private:
 // The general form. `name` is a literal; `text`, unless null, is copied and shown in its place.
 #define DRVTRACE_NAMED_ZONE(variable, context, cmd, name, text, color, depth, active)              \
    DRVTRACE_IF_ZONES(static const drvtrace_zone_site DRVTRACE_PASTE(                               \
-                        variable, _site) = {name, __func__, __FILE__, __LINE__, color};            \
+                        variable, _site) = {name, __PRETTY_FUNCTION__, __FILE__, __LINE__, color}; \
                      const drvtrace::zone variable(context, cmd, &DRVTRACE_PASTE(variable, _site), \
                                                    active, text, depth))
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define CALL(name) ((__typeof__(&name))dlsym(library, #name))
+#define CALL(name) ((__typeof__(&(name)))dlsym(library, #name))
 
 /* The thread outlives the library, so nothing of the library's may run when it ends. */
 static void *
