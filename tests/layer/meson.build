@@ -38,7 +38,7 @@ layer_test_programs = [
 ]
 configure_file(input: 'quirks_layer.json', output: '@PLAINNAME@', copy: true)
 
-foreach name : ['spans', 'captures', 'zones', 'real_programs']
+foreach name : ['spans', 'captures', 'zones', 'extensions', 'real_programs']
   test(
     'layer ' + name,
     python,
@@ -46,7 +46,7 @@ foreach name : ['spans', 'captures', 'zones', 'real_programs']
     env: test_env,
     depends: layer_test_programs,
     timeout: 900,
-    suite: name == 'real_programs' ? 'native' : [],
+    suite: name in ['extensions', 'real_programs'] ? 'native' : [],
   )
 endforeach
 subdir('memory')

@@ -4,7 +4,6 @@ from collections import Counter
 from itertools import pairwise
 
 import pytest
-from layer_runner import DRIVERS, Runner
 
 BUFFER, SECONDARY, PASS = "Command buffer", "Secondary command buffer", "Render pass"
 
@@ -153,17 +152,6 @@ def test_command_detail_shows_arguments_and_shares_timestamps(runner):
     assert commands[0].args == groups | {"pipeline": "spin"}
     assert (commands[6].args["instanceCount"], commands[6].args["pipeline"]) == ("2", "cover")
     assert all(a.end == b.start for a, b in [*pairwise(commands[:5]), commands[5:]])
-
-
-def test_command_detail_times_meshes_and_rays(tmp_path):
-    # Only the newer lavapipe has these.
-    trace = Runner(DRIVERS[-1], tmp_path).trace("meshes_and_rays", "--detail", "command")
-    names = ("BuildAccelerationStructuresKHR", "TraceRaysKHR", "DrawMeshTasksEXT")
-    (build,), (rays,), (mesh,) = (trace.named("vkCmd" + name) for name in names)
-    assert_in_sequence([build, rays, mesh])
-    assert build.args == {"infoCount": "1"}
-    assert rays.args == {"width": "8", "height": "4", "depth": "1", "pipeline": "rays"}
-    assert mesh.args["groupCountX"] == "3"
 
 
 def test_spans_enclose_the_applications_own_queries(runner):
