@@ -153,7 +153,8 @@ drvtrace_memory::save(drvtrace_capture &capture)
       return;
    }
 
-   catch_up();
+   // The cut must be taken whatever fails, or the model would keep it for ever.
+   guarded([&] { catch_up(); });
    std::unique_lock lock(mutex);
    const cut saved = model.take_cut(capture);
    lock.unlock();

@@ -152,10 +152,10 @@ drvtrace_timeline::save(drvtrace_capture &capture, bool last_call)
    trace_file *const file = file_of(capture);
    if (!file)
       return DRVTRACE_PROGRESS_DONE;
-   if (!last_call && !capture.cancelled && inbox.awaits_work(*file))
+   // The capture goes if this throws, so nothing may until the file is forgotten.
+   if (!last_call && !capture.cancelled && guarded([&] { return inbox.awaits_work(*file); }))
       return DRVTRACE_PROGRESS_PENDING;
 
-   // From here the capture is about to go, whatever fails.
    const auto unretired = guarded([&] { return inbox.deliver(file); });
    inbox.remove(*file);
    std::unique_lock lock(mutex);
