@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace drvtrace::vulkan {
 namespace {
@@ -155,7 +156,7 @@ query_store::take_results()
 
 // In reverse, so that the next list gets neighbours in order, and needs few ranges.
 void
-query_store::give_back(const std::vector<query_range> &blocks) noexcept
+query_store::give_back(std::span<const query_range> blocks) noexcept
 {
    const std::lock_guard lock(mutex);
    free_queries.insert(free_queries.end(), blocks.rbegin(), blocks.rend());
@@ -169,15 +170,27 @@ query_store::give_back(const std::vector<result_block> &blocks) noexcept
 }
 
 void
+query_list::rewind() noexcept
+{
+   if (blocks_used < blocks.size())
+      store.give_back(std::span(blocks).subspan(blocks_used));
+   blocks.resize(std::exchange(blocks_used, 0));
+   spare = {};
+   result_count = 0;
+   to_reset.clear();
+   to_read.clear();
+   secondaries.clear();
+   unread.reset();
+}
+
+void
 query_list::take_block()
 {
-   blocks.emplace_back();
-   try {
-      spare = blocks.back() = store.take_queries();
-   } catch (...) {
-      blocks.pop_back();
-      throw;
+   if (blocks_used == blocks.size()) {
+      blocks.reserve(std::bit_ceil(blocks.size() + 1));
+      blocks.push_back(store.take_queries());
    }
+   spare = blocks[blocks_used++];
 }
 
 query_range

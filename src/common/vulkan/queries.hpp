@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 
 namespace drvtrace::vulkan {
 
@@ -33,7 +34,7 @@ public:
 
    query_range take_queries();
    result_block take_results();
-   void give_back(const std::vector<query_range> &blocks) noexcept;
+   void give_back(std::span<const query_range> blocks) noexcept;
    void give_back(const std::vector<result_block> &blocks) noexcept;
 
    const gpu &vk;
@@ -66,6 +67,9 @@ public:
       return {spare.pool, spare.first++, 1};
    }
 
+   // Empties the list, and keeps the blocks that it used. Nobody else may hold it.
+   void rewind() noexcept;
+
    // A secondary's results follow those so far.
    void add(const std::shared_ptr<query_list> &secondary);
 
@@ -90,6 +94,7 @@ private:
    bool spare_follows = false; // the last range of both lists
    uint32_t result_count = 0;
    std::vector<query_range> blocks;
+   size_t blocks_used = 0;
    std::vector<query_range> to_reset;
    std::vector<query_range> to_read;
    std::vector<std::shared_ptr<query_list>> secondaries;

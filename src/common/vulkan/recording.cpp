@@ -61,7 +61,14 @@ recording::clear()
 void
 recording::begin(const drvtrace_vk_recording_params &params)
 {
+   // Keeping the last recording's queries spares two trips to the store, which all threads share.
+   // The copy orders this after whichever thread let go of them.
+   const auto reusable = queries.use_count() == 1 ? queries : nullptr;
    clear();
+   if (reusable) {
+      reusable->rewind();
+      queries = reusable;
+   }
    state.untimed = untimed_reason(store.vk.family(params.family), params);
    state.reporting = params.reporting;
    state.simultaneous = params.usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
@@ -256,7 +263,7 @@ recording::after_secondary(recording *secondary)
 {
    if (secondary) {
       uint32_t base = 0;
-      if (secondary->queries) {
+      if (secondary->has_queries()) {
          if (!queries)
             queries = std::make_shared<query_list>(store);
          base = queries->size();

@@ -47,6 +47,7 @@ public:
    {
       return state.touched ? state.suspended : suspended;
    }
+   bool has_queries() const { return queries && queries->size(); }
    // Whether it can come twice in one submit.
    bool simultaneous() const { return state.simultaneous; }
    // For the end of a buffer that no timestamp can follow: whether last() came after all its work.
@@ -55,7 +56,7 @@ public:
 
    std::atomic<VkCommandBuffer> handle = VK_NULL_HANDLE;
    event_list events;
-   std::shared_ptr<query_list> queries; // null until the first timestamp
+   std::shared_ptr<query_list> queries;
 
 private:
    bool in_gap() const { return state.suspended || (state.may_resume && !state.touched); }

@@ -21,7 +21,7 @@ struct member {
    bool seam_may_follow;
    uint32_t base = 0;
 
-   bool has_queries() const { return recorded && recorded->queries; }
+   bool has_queries() const { return recorded && recorded->has_queries(); }
 };
 
 std::vector<member>
