@@ -1,5 +1,6 @@
 subdir('capture')
 subdir('vulkan')
+subdir('peers')
 subdir('tracepoint')
 subdir('amd')
 subdir('timeline')

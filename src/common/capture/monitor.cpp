@@ -133,12 +133,14 @@ struct process_state {
    monitor *watcher = nullptr;
    bool released = false;
 };
-constinit process_state states[8];
+constinit process_state state;
 
 process_state &
 this_process()
 {
-   return states[fork_generation() % std::size(states)];
+   [[maybe_unused]] static const int forget_in_child =
+      pthread_atfork(nullptr, nullptr, [] { new (&state) process_state; });
+   return state;
 }
 
 void
