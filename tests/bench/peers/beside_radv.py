@@ -51,7 +51,7 @@ def compare(mesa, folder, threads, alive):
     )
     added = [[ours - base for ours, base in zip(row, bare, strict=True)] for row in traced]
     print(
-        f"{threads} threads, {alive} alive: added for each buffer to its thread, the process, memory"
+        f"{threads} threads, {alive} alive: added for a buffer to its thread, the process, memory"
     )
     for side, row in zip(sides[1:], added, strict=True):
         cells = zip(row, ("ns", "ns", "B"), added[0], strict=True)
