@@ -14,6 +14,9 @@ WHEN = {"whole run": {}, "triggered": {"MESA_VK_TRACE_FRAME": "1"}}
 
 def run(folder, when, *args):
     env = os.environ | {"MESA_VK_TRACE": "rmv,perfetto", "DRVTRACE_DIR": str(folder)} | WHEN[when]
+    if args[0] == "malloc" and args[1]:
+        # A trace that cannot be queued is leaked on purpose, since the GPU may still write to it.
+        env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     command = [BUILD / "tests/faults/faulty_host", *map(str, args)]
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=40)
     assert result.returncode == 0, (args, result.stderr)

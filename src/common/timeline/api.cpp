@@ -41,6 +41,7 @@ void
 carry_open_spans(drvtrace_submission &submission)
 {
    drvtrace_queue &queue = *submission.owner;
+   queue.epoch = 0; // in case memory runs out
    std::vector<uint32_t *> open;
    for (std::vector<uint32_t> &stack : queue.stacks) {
       for (uint32_t &index : stack) {
@@ -51,7 +52,6 @@ carry_open_spans(drvtrace_submission &submission)
    std::ranges::sort(open, {}, [](const uint32_t *index) { return *index; });
 
    queue.carried.clear();
-   queue.epoch = 0; // in case a copy fails
    for (uint32_t *index : open) {
       span &original = submission.spans[std::exchange(*index, queue.carried.spans.size())];
       original.end_ns = std::max(original.end_ns, submission.last_time_ns);
