@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
+from requirements import need
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 SOURCE = Path(os.environ["TEST_SOURCE_DIR"])
@@ -24,7 +24,5 @@ def on_shim(chip):
     """The variables that put a program on Mesa's no-op amdgpu DRM shim."""
     root = Path(os.environ.get("TEST_MESA_DIR", "/"))
     shims = list(root.glob("usr/lib/*/libamdgpu_noop_drm_shim.so"))
-    if not shims:
-        reason = "no amdgpu DRM shim; run scripts/backports and set TEST_MESA_DIR"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    need(shims, "the amdgpu DRM shim; run scripts/backports and set TEST_MESA_DIR")
     return {"LD_PRELOAD": shims[0], "AMDGPU_GPU_ID": chip}

@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 import pytest
-from layer_runner import BUILD, DRVTRACE, need
+from layer_runner import BUILD, DRVTRACE
+from requirements import need
 
 DRIVER = BUILD / "tests/capture/idle_driver"
 NOBODY = 65534

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pftrace
-import pytest
+from requirements import need
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 DRVTRACE = BUILD / "src/tools/drvtrace"
@@ -19,13 +19,6 @@ SCENARIO = BUILD / "tests/layer/scenario"
 VALIDATION = "VK_LAYER_KHRONOS_validation"
 COMPLAINT = "VUID-|Validation (Error|Warning)|SYNC-HAZARD"
 DRIVERS = ["chosen"] if "TEST_ICD" in os.environ else ["lavapipe", "backported lavapipe"]
-
-
-def need(found, what):
-    """Skips the test on a user's machine, and fails it in CI."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-    return found
 
 
 def tool(name):

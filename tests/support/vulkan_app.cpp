@@ -38,8 +38,8 @@ vulkan_app::make(Create create,
    return handle;
 }
 
-void
-vulkan_app::create_instance(const vulkan_app_options &options)
+VkInstance
+vulkan_app::make_instance(uint32_t api_version)
 {
    std::vector<std::string> layers;
    const char *wanted = getenv("TEST_LAYERS");
@@ -52,7 +52,7 @@ vulkan_app::create_instance(const vulkan_app_options &options)
 
    const char *extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
    const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                          .apiVersion = options.api_version};
+                                          .apiVersion = api_version};
    const VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                       nullptr,
                                       0,
@@ -61,7 +61,15 @@ vulkan_app::create_instance(const vulkan_app_options &options)
                                       names.data(),
                                       1,
                                       &extension};
-   VK_CHECK(vkCreateInstance(&info, nullptr, &instance));
+   VkInstance created;
+   VK_CHECK(vkCreateInstance(&info, nullptr, &created));
+   return created;
+}
+
+void
+vulkan_app::create_instance(const vulkan_app_options &options)
+{
+   instance = make_instance(options.api_version);
    uint32_t count = 1;
    check(vkEnumeratePhysicalDevices(instance, &count, &physical) >= 0 && count ? VK_SUCCESS
                                                                                : VK_ERROR_UNKNOWN,

@@ -37,6 +37,8 @@ public:
    explicit vulkan_app(const vulkan_app_options &options = {});
    ~vulkan_app();
    static void check(VkResult result, const char *call);
+   // For a program that makes a device of its own, and destroys this.
+   static VkInstance make_instance(uint32_t api_version);
 
    VkCommandPool make_pool(uint32_t family = 0);
    VkCommandBuffer allocate(VkCommandBufferLevel level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,

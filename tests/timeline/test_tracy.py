@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from requirements import need
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 REAL = BUILD / "src/common/timeline/tracy"
@@ -78,13 +79,9 @@ def test_a_late_viewer_gets_a_bounded_past(fake, tmp_path):
 
 
 def require_real_client():
-    if not (REAL / "libdrvtrace-tracy.so").exists():
-        reason = "built without Tracy's client"
-    elif subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
-        reason = "cannot make a network namespace"
-    else:
-        return
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    need((REAL / "libdrvtrace-tracy.so").exists(), "a build with Tracy's client")
+    isolated = subprocess.run([*ISOLATED, "true"], capture_output=True)
+    need(isolated.returncode == 0, "a network namespace of its own")
 
 
 @pytest.mark.parametrize(

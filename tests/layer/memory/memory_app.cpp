@@ -2,13 +2,15 @@
 // count as of the submit: "resource NAME TYPE SIZE", "allocation SIZE" and "sparse SIZE" lines.
 //
 //    memory_app [CHURN [fail]]    makes CHURN short-lived buffers first; then fails an allocation
+#include "vulkan_app.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
-#include <sstream>
+#include <string>
 #include <vector>
 #include <vulkan/vulkan.h>
 
@@ -36,24 +38,8 @@ has(std::string_view extension)
 void
 create_device()
 {
-   std::vector<std::string> layers;
-   const char *wanted = getenv("TEST_LAYERS");
-   std::istringstream list(wanted ? wanted : "");
-   for (std::string name; std::getline(list, name, ':');)
-      layers.push_back(name);
-   std::vector<const char *> names(layers.size());
-   std::ranges::transform(layers, names.begin(), &std::string::c_str);
-   const char *debug_utils = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-   const VkApplicationInfo application = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_2};
-   const VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                      nullptr,
-                                      0,
-                                      &application,
-                                      uint32_t(names.size()),
-                                      names.data(),
-                                      1,
-                                      &debug_utils};
-   CHECK(vkCreateInstance(&info, nullptr, &instance));
+   instance = vulkan_app::make_instance(VK_API_VERSION_1_2);
+   const char *layers = getenv("TEST_LAYERS");
    uint32_t count = 1;
    CHECK(vkEnumeratePhysicalDevices(instance, &count, &physical));
 
@@ -63,7 +49,7 @@ create_device()
         {"VK_KHR_acceleration_structure", "VK_KHR_deferred_host_operations", "VK_KHR_bind_memory2",
          "VK_EXT_external_memory_host", "VK_KHR_map_memory2"}) {
       // An older validation layer warns of an extension that it does not know.
-      const bool unknown = !layers.empty() && name == std::string_view("VK_KHR_map_memory2");
+      const bool unknown = layers && *layers && name == std::string_view("VK_KHR_map_memory2");
       if (!unknown && std::ranges::count(offered, std::string_view(name),
                                          &VkExtensionProperties::extensionName))
          extensions.push_back(name);
