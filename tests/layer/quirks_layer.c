@@ -1,6 +1,6 @@
 /* A layer for one instance and device, that makes a driver look like another. TEST_QUIRK is one of
- * transfer_only, compute_only, no_timestamps, 32_bits and no_calibration. The device is lost once
- * the file device-is-lost exists. */
+ * transfer_only, transfer_device, compute_only, no_timestamps, 32_bits and no_calibration. The
+ * device is lost once the file device-is-lost exists. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,9 +67,10 @@ static VKAPI_ATTR void VKAPI_CALL
 GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
                                        VkQueueFamilyProperties *families)
 {
+   const uint32_t room = families ? *count : UINT32_MAX;
    next_families(physical, count, families);
    for (uint32_t i = 0; families && i < *count; i++) {
-      if (has_quirk("transfer_only"))
+      if (has_quirk("transfer_only") || has_quirk("transfer_device"))
          families[i].queueFlags &= VK_QUEUE_TRANSFER_BIT;
       if (has_quirk("compute_only"))
          families[i].queueFlags &= ~VK_QUEUE_GRAPHICS_BIT;
@@ -77,6 +78,12 @@ GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *coun
          families[i].timestampValidBits = 0;
       if (has_quirk("32_bits"))
          families[i].timestampValidBits = 32;
+   }
+   /* Query pools need a family that can do more, though nobody has to use it. */
+   if (has_quirk("transfer_only") && *count < room) {
+      if (families)
+         families[*count] = (VkQueueFamilyProperties){.queueFlags = VK_QUEUE_COMPUTE_BIT};
+      ++*count;
    }
 }
 

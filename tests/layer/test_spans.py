@@ -96,7 +96,9 @@ def test_200000_spans_in_one_buffer(runner):
 
 @pytest.mark.parametrize("options, files", [((), 1), (("--per-submit",), 4)])
 def test_a_wait_submitted_before_its_signal(runner, options, files):
-    runner.scenario("wait_before_signal", *options)
+    # In 1.3.239, synchronisation validation deadlocks any program that polls a fence on one thread
+    # while another signals the semaphore behind it. Its other checks stay on, and all of 1.4's.
+    runner.scenario("wait_before_signal", *options, VK_LAYER_ENABLES="")
     traces = runner.traces()
     assert len(traces) == files
     spans = [span for trace in traces for span in trace.named("held back")]
@@ -115,6 +117,12 @@ def test_every_kind_of_queue(runner, quirk):
     }
     assert_in_sequence(trace.named("vkCmdCopyBuffer"))
     assert not trace.gaps
+
+
+def test_a_device_that_only_transfers_is_reported(runner):
+    trace = runner.trace("every_queue", quirk="transfer_device")
+    assert not trace.spans
+    assert {gap.reason for gap in trace.gaps} == {"a device that only transfers allows no queries"}
 
 
 def test_a_queue_without_timestamps_is_reported(runner):

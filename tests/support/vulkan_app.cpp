@@ -84,6 +84,8 @@ vulkan_app::create_device(const vulkan_app_options &options)
    vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
    std::vector<VkQueueFamilyProperties> families(count);
    vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families.data());
+   // quirks_layer.c may add one, at the end.
+   count -= families.back().queueCount == 0;
    const float priority = 1;
    std::vector<VkDeviceQueueCreateInfo> wanted(options.every_queue ? count : 1);
    for (uint32_t family = 0; family < wanted.size(); family++)

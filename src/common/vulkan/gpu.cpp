@@ -84,12 +84,20 @@ gpu::gpu(const drvtrace_vk_timer_params &params)
    ASK(GetPhysicalDeviceQueueFamilyProperties, &count, offered.data());
 #undef ASK
 
+   // VUID-vkCreateQueryPool-device-09663. Older headers lack the last bit, video encoding's.
+   constexpr VkQueueFlags has_queries =
+      VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_VIDEO_DECODE_BIT_KHR | 0x40;
+   const bool allows_pools = std::ranges::any_of(
+      offered, [](const auto &entry) { return entry.queueFlags & has_queries; });
+
    for (const VkQueueFamilyProperties &entry : offered) {
       queue_family &family = families.emplace_back();
       family.valid_bits = entry.timestampValidBits;
       family.uses_host = !(entry.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT));
       if (params.several_gpus)
          family.untimed = "the device spans several GPUs";
+      else if (!allows_pools)
+         family.untimed = "a device that only transfers allows no queries";
       else if (!family.valid_bits)
          family.untimed = "the queue family has no timestamps";
       else if (family.uses_host && !ResetQueryPool)
