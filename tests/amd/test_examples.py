@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from amd_support import BUILD, DATA, SOURCE, on_shim, run
+from requirements import need
 
 EXAMPLES = BUILD / "docs/examples/amd"
 DISPATCHES = SOURCE / "docs/examples/amd/dispatches.json"
@@ -70,8 +71,7 @@ def test_the_third_frame_on_the_fake_gpu(tmp_path):
 
 def test_tokens_from_real_hardware_arrive_intact(tmp_path):
     stem = Path(os.environ.get("TEST_SQTT_TOKENS", "none")) / "gfx1100-gemm-se"
-    if not Path(f"{stem}0.sqtt").exists():
-        pytest.skip("set TEST_SQTT_TOKENS to a folder of token streams from a gfx1100")
+    need(Path(f"{stem}0.sqtt").exists(), "TEST_SQTT_TOKENS: a folder of a gfx1100's token streams")
     data = capture("thread_trace_fake", tmp_path, FAKE_GPU_TOKENS=stem, **THIRD_FRAME)
     chunks = legacy_chunks(data)[SQTT_DATA]
     for se in range(6):

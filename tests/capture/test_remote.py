@@ -7,12 +7,12 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 from layer_runner import BUILD, DRVTRACE
 from requirements import need
+from waiting import wait_for
 
 DRIVER = BUILD / "tests/capture/idle_driver"
 NOBODY = 65534
@@ -64,9 +64,7 @@ def connect(process):
 
 
 def wait_until_busy(process):
-    deadline = time.monotonic() + 30
-    while "under way" not in capture(process.pid, "--config", "/dev/null").stderr:
-        assert time.monotonic() < deadline
+    wait_for(lambda: "under way" in capture(process.pid, "--config", "/dev/null").stderr)
 
 
 def test_capture_prints_the_paths(start):

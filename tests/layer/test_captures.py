@@ -2,21 +2,14 @@
 
 import json
 import signal
-import time
 
 import pytest
 from layer_runner import BUILD, DRVTRACE, SCENARIO
+from waiting import wait_for
 
 
 def labels(trace):
     return [span.name for span in trace.spans if span.name != "Command buffer"]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def finish(process):

@@ -5,9 +5,13 @@ import re
 import subprocess
 import time
 from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
 
+import pftrace
 import pytest
 from layer_runner import DRVTRACE, VALIDATION, backports, manifest, tool
+from waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -31,25 +35,37 @@ def names(trace):
     return Counter(span.name for span in trace.spans)
 
 
+@contextmanager
+def running(runner, *command, **settings):
+    """Gives a function that returns what the command has printed so far."""
+    log = runner.folder / "output"
+    with log.open("w") as output:
+        process = runner.start(*command, output=output, **settings)
+    try:
+        yield log.read_text
+    finally:
+        process.terminate()
+        process.communicate()
+
+
+def saved(output):
+    return re.findall(r"(\w+) capture saved to '(.*)'", output)
+
+
 def capture_vkcube(runner, display, trigger):
     """Calls `trigger` until a running vkcube has saved both files, and returns the timeline."""
     command = traced(tool("vkcube"), options=("--trace", "rmv,perfetto", "--trigger", "trig"))
-    process = runner.start(*command, DISPLAY=display, VK_INSTANCE_LAYERS=VALIDATION)
-    deadline = time.monotonic() + 60
-    try:
-        while not list(runner.folder.glob("*.pftrace")):
-            assert time.monotonic() < deadline and process.poll() is None
-            time.sleep(1)
-            trigger()
-            time.sleep(0.5)
-    finally:
-        process.terminate()
-    output, errors = process.communicate()
-    assert "VUID" not in output + errors
-    timeline = sorted(runner.folder.glob("*.pftrace"))[-1]
-    assert f"Perfetto capture saved to '{timeline}'" in errors
-    assert f"RMV capture saved to '{timeline.with_suffix('.rmv')}'" in errors
-    return runner.traces()[-1]
+
+    def paired():
+        files = saved(output())
+        timelines = [Path(path) for kind, path in files if kind == "Perfetto"]
+        return [path for path in timelines if ("RMV", str(path.with_suffix(".rmv"))) in files]
+
+    with running(runner, *command, DISPLAY=display, VK_INSTANCE_LAYERS=VALIDATION) as output:
+        # The first trigger may be there before vkcube is.
+        wait_for(lambda: len(paired()) > 1 or trigger(), pause=1)
+    assert "VUID" not in output()
+    return pftrace.load(paired()[1])
 
 
 def test_the_main_job(runner, display):
@@ -60,7 +76,11 @@ def test_the_main_job(runner, display):
 
 def test_f1(any_runner, display):
     press = [tool("xdotool"), "keydown", "F1", "sleep", "0.2", "keyup", "F1"]
-    trace = capture_vkcube(any_runner, display, lambda: any_runner.run(*press, DISPLAY=display))
+
+    def trigger():
+        any_runner.run(*press, DISPLAY=display)
+
+    trace = capture_vkcube(any_runner, display, trigger)
     assert names(trace)["Render pass"] == 1
 
 
@@ -117,7 +137,8 @@ def test_on_radv_one_trigger_gives_its_rgp_and_our_timeline(any_runner, display)
     shim = {"LD_PRELOAD": f"{libraries}/libamdgpu_noop_drm_shim.so", "AMDGPU_GPU_ID": "navi21"}
     # Only vkcube may have the shim: it takes over each process's file calls.
     on_shim = ["env", *(f"{key}={value}" for key, value in shim.items()), tool("vkcube")]
-    process = any_runner.start(
+    with running(
+        any_runner,
         *traced(*on_shim, options=("--trace", "rgp,perfetto", "--trigger", "trig")),
         DISPLAY=display,
         VK_ICD_FILENAMES=icd,
@@ -125,19 +146,14 @@ def test_on_radv_one_trigger_gives_its_rgp_and_our_timeline(any_runner, display)
         LD_LIBRARY_PATH=str(libraries),
         MESA_VK_WSI_DEBUG="sw,linear",
         RADV_THREAD_TRACE_CACHE_COUNTERS="0",
-    )
-    try:
-        time.sleep(3)
+        MESA_GPU_TRACES="print_csv",
+    ) as output:
+        # RADV looks for the trigger only when it presents. These rows start with their frame.
+        wait_for(lambda: re.search(r"^2,", output(), re.MULTILINE))
         (any_runner.folder / "trig").touch()
-        deadline = time.monotonic() + 60
-        while not any_runner.traces() or (any_runner.folder / "trig").exists():
-            assert time.monotonic() < deadline and process.poll() is None
-            time.sleep(0.05)
-        time.sleep(3)
-    finally:
-        process.terminate()
-        lines = process.communicate()[1].splitlines()
-    saved = [line for line in lines if "capture saved to" in line]
-    for line in saved:
-        os.remove(line.split("'")[1])
-    assert sorted(line.split()[0] for line in saved) == ["Perfetto", "RGP"], lines
+        wait_for(lambda: len(saved(output())) >= 2)
+        time.sleep(3)  # for any second copy
+    files = saved(output())
+    for _, path in files:
+        os.remove(path)
+    assert sorted(kind for kind, _ in files) == ["Perfetto", "RGP"]

@@ -1,6 +1,5 @@
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pftrace
@@ -46,12 +45,6 @@ class Driver:
 
     def files(self):
         return sorted(self.folder.glob("*.pftrace"), key=lambda p: (p.stat().st_mtime_ns, p.name))
-
-    def until(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
 
     def exit(self, destroy=True):
         """Returns the traces."""

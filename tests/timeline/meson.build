@@ -6,17 +6,18 @@ foreach name : ['trace_file', 'recorder', 'traced', 'tracy']
   test(
     name,
     python,
-    args: [pytest, files('test_@0@.py'.format(name)), '-k', 'not real_client'],
+    args: [pytest, files('test_@0@.py'.format(name)), '-m', 'not native'],
     env: test_env,
     depends: [scripted_driver, fake_tracy_module],
     timeout: 120,
   )
 endforeach
 test(
-  'tracy client',
+  'timeline natively',
   python,
-  args: [pytest, files('test_tracy.py'), '-k', 'real_client'],
+  args: [pytest, files('test_recorder.py', 'test_tracy.py'), '-m', 'native'],
   env: test_env,
   depends: [scripted_driver, tracy_module],
   suite: 'native',
+  timeout: 120,
 )

@@ -1,10 +1,10 @@
 """The flight recorder."""
 
-import re
 import time
 from pathlib import Path
 
 import pytest
+from waiting import wait_for
 
 TRIGGER, OUT_OF_MEMORY, DEVICE_LOST = 0, 3, 4
 
@@ -16,16 +16,16 @@ def test_it_writes_nothing_until_asked(start):
 
 
 def test_a_trigger_saves_the_last_seconds(start, tmp_path):
-    d = start(DRVTRACE_RECORDER="1", MESA_VK_TRACE_TRIGGER=str(tmp_path / "trigger"))
+    d = start(DRVTRACE_RECORDER="2", MESA_VK_TRACE_TRIGGER=str(tmp_path / "trigger"))
     queue = d.queue("q")
     d.note("old but true")
     d.counter(1)
     d.counter(2)
     d.work(queue, "old")
-    time.sleep(1.5)
+    time.sleep(2.5)
     d.work(queue, "recent")
     (tmp_path / "trigger").touch()
-    d.until(d.files)
+    wait_for(d.files)
     d.work(queue, "later")
     (trace,) = d.exit()
     assert [s.name for s in trace.spans] == ["recent"] and len(trace.flows) == 1
@@ -62,7 +62,7 @@ def test_a_lost_device_marks_where_each_queue_stopped(start, retired):
     d.trigger(DEVICE_LOST)
     for s in stuck if retired else []:
         d.lose(s)
-    d.until(d.files)
+    wait_for(d.files)
     (trace,) = d.exit()
     (last,), (first,) = trace.last_finished, trace.first_unfinished
     assert (last.args["queue"], last.args["span"]) == ("hung", "last good pass")
@@ -81,11 +81,10 @@ def test_a_full_history_keeps_the_end_and_counts_the_rest(start):
     assert 2000 < len(trace.spans) < 4000 and "DRVTRACE_HISTORY" in gap.reason
 
 
+@pytest.mark.native
 def test_memory_is_flat(start):
     d = start(DRVTRACE_RECORDER="600", DRVTRACE_HISTORY="1M")
     queue, proc = d.queue("q"), Path(f"/proc/{d.process.pid}")
-    if re.search(rb"__[at]san_init", (proc / "exe").read_bytes()):
-        pytest.skip("sanitizers hold on to freed memory")
 
     def resident_after(spans):
         d.flood(queue, spans // 1000, 1000, 10**9, 300)

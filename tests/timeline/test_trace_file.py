@@ -5,6 +5,7 @@ import resource
 import time
 
 import pftrace
+from waiting import wait_for
 
 TRIGGER = 0
 
@@ -112,7 +113,7 @@ def test_a_trigger_takes_one_frame_however_late_it_finishes(start):
     d.end(s, 0, d.now())
     d.dropped(2)
     d.retire(s)
-    d.until(d.files)
+    wait_for(d.files)
     (trace,) = d.exit()
     assert [s.name for s in trace.spans] == ["late"]
     assert [f.args["frame"] for f in trace.frames] == [2]
@@ -225,9 +226,9 @@ def test_a_full_disk_leaves_the_whole_run_readable(start):
     d = start()
     queue = d.queue("q")
     d.work(queue, "early")
-    d.until(d.files)
+    wait_for(d.files)
     resource.prlimit(d.process.pid, resource.RLIMIT_FSIZE, (20000, 20000))
     d.flood(queue, 1, 10000, 1, 0)
-    d.until(d.errors.read_text)
+    wait_for(d.errors.read_text)
     (trace,) = d.exit()
     assert not trace.cut and "cut short" in d.stderr

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from mock_traced import Service
+from waiting import wait_for
 
 SYSTEM = {"MESA_VK_TRACE": "", "MESA_GPU_TRACES": "perfetto"}
 
@@ -53,7 +54,7 @@ def test_a_stop_waits_for_work_in_flight(connected):
     begin(d, service, 1)
     s = d.submit(queue)
     service.command(2, (1, 1))
-    d.until(lambda: not d.active())
+    wait_for(lambda: not d.active())
     d.begin(s, 0, d.now(), "late", "long", "x" * 4000, "longer", "y" * 4096)
     d.end(s, 0, d.now())
     d.retire(s)
@@ -106,7 +107,7 @@ def test_the_service_may_come_late_and_restart(start, tmp_path):
         service.flush(1)
         assert names(service.trace(1)) == ["heard"]
         service.close()
-        d.until(lambda: not d.active())
+        wait_for(lambda: not d.active())
     d.exit()
     assert d.stderr.count("\n") == 1 and "it has stopped" in d.stderr
 
@@ -114,7 +115,7 @@ def test_the_service_may_come_late_and_restart(start, tmp_path):
 def test_memory_that_could_shrink_is_refused(connected):
     d, service, _ = connected
     service.share_memory(sealed=False)
-    d.until(lambda: service.stream.read(1) == b"")
+    wait_for(lambda: service.stream.read(1) == b"")
     d.exit()
     assert "shared memory" in d.stderr
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from requirements import need
+from waiting import wait_for
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 REAL = BUILD / "src/common/timeline/tracy"
@@ -84,6 +85,7 @@ def require_real_client():
     need(isolated.returncode == 0, "a network namespace of its own")
 
 
+@pytest.mark.native
 @pytest.mark.parametrize(
     "variables, address", [({}, "0100007F"), ({"TRACY_ONLY_LOCALHOST": "0"}, "00000000")]
 )
@@ -97,7 +99,7 @@ def test_the_real_client_stays_on_loopback(start, variables, address):
         rows = [row for path in paths if path.exists() for row in path.read_text().splitlines()[1:]]
         return [row.split()[1].split(":")[0] for row in rows]
 
-    d.until(lambda: sockets("tcp", "tcp6"))
+    wait_for(lambda: sockets("tcp", "tcp6"))
     d.flood(queue, 10, 10, 10, 20000)
     assert sockets("tcp", "tcp6") == [address]
     protocols = [line.split() for line in (proc / "net/protocols").read_text().splitlines()]
