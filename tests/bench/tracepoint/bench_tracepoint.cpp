@@ -3,8 +3,10 @@
 
 #include <benchmark/benchmark.h>
 #include <cstdlib>
+#include <filesystem>
 #include <malloc.h>
 #include <semaphore>
+#include <unistd.h>
 #include <vector>
 
 namespace {
@@ -24,11 +26,11 @@ struct driver {
 
    static driver &of(u_trace_context *utctx) { return *static_cast<driver *>(utctx->pctx); }
 
-   explicit driver(const char *traces)
+   explicit driver(const char *traces, const char *path = "/dev/null")
    {
       u_trace_state_reset();
       setenv("MESA_GPU_TRACES", traces, 1);
-      setenv("MESA_GPU_TRACEFILE", "/dev/null", 1);
+      setenv("MESA_GPU_TRACEFILE", path, 1);
       bench_tracepoint_config_variable();
       u_trace_context_init(
          &utctx, this, 8, 0,
@@ -140,17 +142,27 @@ tracepoint_clone(benchmark::State &state)
    report(state);
 }
 
+// A frame has a thousand events or more, and the application waits only after each 100,000.
 void
 tracepoint_print(benchmark::State &state, const char *traces)
 {
-   driver driver(traces);
+   const std::string path = state.range(1) ? std::filesystem::temp_directory_path() /
+                                                ("bench-" + std::to_string(getpid()))
+                                           : "/dev/null";
+   driver driver(traces, path.c_str());
+   if (state.range(1))
+      unlink(path.c_str());
+
    record<draw>(&driver.ut, state.range(0));
-   for ([[maybe_unused]] auto iteration : state) {
-      u_trace ut;
-      u_trace_init(&ut, &driver.utctx);
-      clone(&driver.ut, &ut);
-      u_trace_flush(&ut, nullptr, U_TRACE_FRAME_UNKNOWN, true);
-      u_trace_context_process(&driver.utctx, true);
+   const int batches = 100'000 / state.range(0);
+   while (state.KeepRunningBatch(batches)) {
+      for (int left = batches; left--;) {
+         u_trace ut;
+         u_trace_init(&ut, &driver.utctx);
+         clone(&driver.ut, &ut);
+         u_trace_flush(&ut, nullptr, U_TRACE_FRAME_UNKNOWN, !left);
+         u_trace_context_process(&driver.utctx, left * state.range(0) % 1000 == 0);
+      }
       driver.resolved.acquire();
    }
    report(state);
@@ -166,7 +178,8 @@ sizes(benchmark::internal::Benchmark *benchmark)
 void
 printing(benchmark::internal::Benchmark *benchmark)
 {
-   benchmark->Arg(100'000)->MeasureProcessCPUTime();
+   benchmark->ArgNames({"events", "to_file"})->ArgsProduct({{10, 1000, 100'000}, {0, 1}});
+   benchmark->MeasureProcessCPUTime()->MinTime(0.2);
 }
 
 } // namespace
