@@ -1,9 +1,10 @@
-"""Turns a tracepoint definition file into C++, with the Python API of Mesa's u_trace.
+"""Turns a tracepoint definition file into code, with the Python API of Mesa's u_trace.
 
 A definition file adds this folder to sys.path, creates Tracepoint objects, and then calls
 utrace_generate. docs/tracepoints.md describes every parameter.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def utrace_generate(
     additional_code: str = "",
     exported: bool = False,
 ) -> None:
-    """Writes the C++ source and the C header. Either path may be None.
+    """Writes the source and the header, which are both C and C++. Either path may be None.
 
     `exported` gives the symbols default visibility, for tracepoints in a shared library.
     """
@@ -67,6 +68,7 @@ def utrace_generate(
             "source.cpp",
             cpath,
             origin,
+            ctx_type=re.sub(r"\b\w+\s*$", "", ctx_param).strip(),
             headers=[Path(cpath).stem + ".h", *_headers(HeaderScope.SOURCE)],
             **shared,
         )

@@ -87,10 +87,11 @@ class TracepointArg:
             return f"__extension__ char {self.name}[0]"
         if self.type == "str":
             return f"char {self.name}[{self.length_arg} + 1]"
-        # The payload is filled by assignment.
-        return _declare(
-            self.type if "*" in self.type else self.type.removeprefix("const "), self.name
-        )
+        return self.declaration(self.name)
+
+    def declaration(self, name: str) -> str:
+        """Declares something of this type that can be assigned to."""
+        return _declare(self.type if "*" in self.type else self.type.removeprefix("const "), name)
 
     def store(self, member: str, length: str | None) -> list[str]:
         """The statements that fill `member`."""

@@ -30,17 +30,16 @@ _FAST_PIECES = {
     "#x": "prefixed_hex",
     "s": "string",
 }
+_WIDE = r"u?int64_t|u?intptr_t|(unsigned )?long"
 # The C types that can be judged without a compiler, and the readers that suit each.
 _SUITABLE = {
-    r"(u?int64_t|(unsigned )?long long( int)?|VkDeviceSize|VkDeviceAddress)": (
-        r"integer<(u?int64_t|u?intptr_t|(unsigned )?long)>"
-    ),
+    r"(u?int64_t|(unsigned )?long long( int)?|VkDeviceSize|VkDeviceAddress)": _WIDE,
     r"(u?int(8|16|32|ptr)_t|s?size_t|bool|enum \w+|((un)?signed|char|short|int|long| )+)": (
-        r"integer<.*>"
+        r"(?!real|string|pointer).*"
     ),
     r"(float|double)": r"real",
     r"(str|char ?\*)": r"string|pointer",
-    r".*\*": r"pointer|string|integer<(u?int64_t|u?intptr_t|(unsigned )?long)>",
+    r".*\*": f"pointer|string|{_WIDE}",
 }
 
 
@@ -62,7 +61,7 @@ def c_string(text: str) -> str:
 class Piece:
     type: str  # a u_trace_piece_type
     text: str  # one character for each byte
-    readers: tuple[str, ...] = ()  # the u_trace_* function that makes each of its values
+    readers: tuple[str, ...] = ()  # for each value: real, string, pointer, or a C integer type
 
 
 def _expand(macro: re.Match[str]) -> str:
@@ -83,15 +82,15 @@ def _unescape(c_format: str) -> str:
 
 
 def _conversion(options: str, length: str, letter: str) -> Piece:
-    stars = ("integer<int>",) * options.count("*")
+    stars = ("int",) * options.count("*")
     if letter in "diouxX":
-        reader = f"integer<{_INTEGERS[length][letter not in 'di']}>"
+        reader = _INTEGERS[length][letter not in "di"]
         piece_type, length = "other_integer", "ll"
     elif length and not (length == "l" and letter in "fFeEgGaA"):
         raise FormatError(f"has %{length}{letter}, which is not supported; drop the {length}")
     else:
         piece_type, reader = {
-            "c": ("other_character", "integer<int>"),
+            "c": ("other_character", "int"),
             "s": ("other_pointer", "string"),
             "p": ("other_pointer", "pointer"),
         }.get(letter, ("other_real", "real"))
@@ -141,4 +140,9 @@ class Format:
 
     def values(self, expressions: list[str]) -> list[str]:
         pairs = zip(self.readers, expressions, strict=True)
-        return [f"u_trace_{reader}({expression})" for reader, expression in pairs]
+        return [
+            f"u_trace_{reader}({expression})"
+            if reader in ("real", "string", "pointer")
+            else f"U_TRACE_INTEGER({reader}, ({expression}))"
+            for reader, expression in pairs
+        ]

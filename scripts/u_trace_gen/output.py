@@ -8,7 +8,6 @@ from pathlib import Path
 from mako.template import Template
 
 from . import errors
-from .formats import c_string
 
 FilePath = str | os.PathLike[str]
 _COLUMNS = 100
@@ -34,7 +33,6 @@ def render(template: str, path: FilePath, origin: errors.Origin, **values: objec
     text: str = Template(source.read_text(encoding="utf-8"), strict_undefined=True).render(
         definition=Path(origin.lines[0][0]).name,
         guard="U_TRACE_" + re.sub(r"\W", "_", Path(path).name, flags=re.ASCII).upper(),
-        c_string=c_string,
         call=call,
         **values,
     )

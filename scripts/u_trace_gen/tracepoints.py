@@ -155,12 +155,14 @@ class Tracepoint:
         """Where the captured bytes of the first `count` indirect arguments end."""
         return " + ".join(f"sizeof({arg.type})" for arg in self.indirects[:count]) or "0"
 
-    def stored(self, arg: TracepointArg, entry: str, indirect: str) -> str:
-        """The expression for an argument's value, once recorded."""
-        if not arg.is_indirect:
-            return f"{entry}->{arg.name}"
+    def load_indirect(self, arg: TracepointArg, data: str) -> list[str]:
+        """The statements that copy an argument to __captured_<name>, since it may be misaligned."""
         offset = self.indirect_offset(self.indirects.index(arg))
-        return f"u_trace_load<{arg.type}>({indirect}, {offset})"
+        copy = f"__captured_{arg.name}"
+        return [
+            arg.declaration(copy),
+            f"memcpy(&{copy}, (const char *){data} + {offset}, sizeof({copy}))",
+        ]
 
 
 class Toggles:

@@ -1,7 +1,8 @@
+# One is built as C, and the other as C++.
 sample_tracepoints = custom_target(
   'sample_tracepoints',
   input: 'sample_tracepoints.py',
-  output: ['sample_tracepoints.cpp', 'sample_tracepoints.h', 'sample_tracepoints_perfetto.h'],
+  output: ['sample_tracepoints.c', 'sample_tracepoints.h', 'sample_tracepoints_perfetto.h'],
   command: [python, '-B', '@INPUT@', '-p', u_trace_generator_dir, '@OUTPUT@'],
   depend_files: u_trace_generator,
 )

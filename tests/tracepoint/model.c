@@ -81,12 +81,12 @@ submit(struct trace *trace)
       if (e->kind == TICK)
          fprintf(expected, "tick,\n");
       else if (e->kind == LABEL)
-         fprintf(expected, "label,\"str=%s, id=%u, \"\n", label_of(e->id), e->id);
+         fprintf(expected, "label,str=%s, id=%u, \n", label_of(e->id), e->id);
       else if (e->kind != INDIRECT)
-         fprintf(expected, "%s,\"id=%u, \"\n", e->kind == NUMBER ? "number" : "other", e->id);
+         fprintf(expected, "%s,id=%u, \n", e->kind == NUMBER ? "number" : "other", e->id);
       else
-         fprintf(expected, "indirect,\"id=%u, count=%u, hash=0x%x, size=%ux%u, \"\n", e->id,
-                 e->id + 1, e->id + 2, e->id + 3, e->id + 4);
+         fprintf(expected, "indirect,id=%u, count=%u, hash=0x%x, size=%ux%u, \n", e->id, e->id + 1,
+                 e->id + 2, e->id + 3, e->id + 4);
    }
    batches += printed;
    trace->count = 0;

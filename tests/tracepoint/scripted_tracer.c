@@ -95,6 +95,8 @@ run(char **words)
          submit_to_timeline();
       } else if (!strcmp(word, "quiet")) {
          trace_quiet(ut, NULL);
+      } else if (!strcmp(word, "custom")) {
+         trace_custom(ut, NULL, &(struct sample_size){2, 3});
       } else if (!strcmp(word, "indirect")) {
          const struct u_trace_address nowhere = {0};
          trace_indirect(ut, NULL, 0, nowhere, nowhere, nowhere);
@@ -108,6 +110,8 @@ run(char **words)
          while (__atomic_load_n(&driver->deleted_count, __ATOMIC_SEQ_CST) <
                 submitted[driver - drivers])
             usleep(1000);
+      } else if (!strcmp(word, "refuse")) {
+         driver->refuses_buffers = atoi(*words++);
       } else if (!strcmp(word, "hang")) {
          __atomic_store_n(&driver->is_hung, true, __ATOMIC_SEQ_CST);
       } else if (!strcmp(word, "atexit")) {

@@ -117,6 +117,20 @@ each_kind_of_argument_prints(void **)
 }
 
 void
+a_csv_field_is_quoted_if_it_has_to_be(void **)
+{
+   const std::string text = printed("print_csv", [](fake_driver &, u_trace *ut) {
+      sample_digest digest = "a,b";
+      const sample_size size = {3, 4};
+      const sample_list list = {0};
+      trace_blobs(ut, nullptr, digest, &size, "say \"c\"", &list);
+   });
+   assert_string_equal(text.c_str() + text.find('\n') + 1,
+                       R"(0,0,1000,blobs,"digest=a,b", size=4,"str=say ""c""", list=backend0, )"
+                       "\n\n");
+}
+
+void
 ranges_indent_and_add_up(void **)
 {
    harness_divert_stderr();
@@ -182,6 +196,7 @@ main()
    const CMUnitTest tests[] = {
       harness_test(numbers_and_times_print_as_printf_does),
       harness_test(each_kind_of_argument_prints),
+      harness_test(a_csv_field_is_quoted_if_it_has_to_be),
       harness_test(ranges_indent_and_add_up),
       harness_test(the_glue_fills_a_span),
       harness_test(long_values_reach_a_span_whole),

@@ -14,7 +14,9 @@ BUILD = Path(os.environ["TEST_BUILD_DIR"])
 HERE = Path(__file__).parent
 SAMPLES = SOURCE / "tests/data/u_trace"
 CC, CXX = (os.environ[name].split() for name in ("TEST_CC", "TEST_CXX"))
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{SOURCE}/include", f"-I{HERE}"]
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
+STRICT += [f"-I{SOURCE}/include", f"-I{HERE}"]
+AS_C, AS_CXX = [*CC, "-std=c11", "-xc"], [*CXX, "-std=c++17"]
 PRELUDE = "from u_trace import *; Arg = TracepointArg\n"
 GENERATE = "utrace_generate('t.cpp', 't.h', 'void *context', 'toggles', globals().get('on', []))\n"
 
@@ -24,6 +26,11 @@ def generate(folder, body):
     env = os.environ | {"PYTHONPATH": str(SOURCE / "scripts")}
     command = [sys.executable, "-B", "definitions.py"]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+
+
+def check_syntax(folder, compiler):
+    command = [*compiler, *STRICT, "-fsyntax-only", "t.cpp"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 def generate_sample(folder, hash_seed="0"):
@@ -87,11 +94,14 @@ def test_output_is_deterministic(tmp_path):
     assert generate_sample(tmp_path, "1") == generate_sample(tmp_path / "elsewhere", "2")
 
 
-def test_generated_code_is_free_of_warnings(tmp_path):
+def test_generated_code_is_free_of_warnings_in_both_languages(tmp_path):
     generate_sample(tmp_path)
-    (tmp_path / "user.c").write_text('#include "sample.h"\n')
     (tmp_path / "user.cpp").write_text('#include "sample.cpp"\n#include "sample_perfetto.h"\n')
-    for command in ([*CC, "-std=c11", "user.c"], [*CXX, "-std=c++17", "user.cpp"]):
+    for command in (
+        [*AS_C, "sample.cpp"],
+        [*AS_C, "-DHAVE_PERFETTO", "sample.cpp"],
+        [*AS_CXX, "user.cpp"],
+    ):
         subprocess.run([*command, *STRICT, "-O2", "-c"], cwd=tmp_path, check=True)
 
 
@@ -107,11 +117,25 @@ def test_generated_code_is_free_of_warnings(tmp_path):
 )
 def test_unusual_definitions_compile(tmp_path, body):
     assert generate(tmp_path, body).stderr == ""
-    for command in (
-        [*CC, "-std=c11", "-include", "t.h", "-xc", os.devnull],
-        [*CXX, "-std=c++17", "t.cpp"],
-    ):
-        subprocess.run([*command, *STRICT, "-fsyntax-only"], cwd=tmp_path, check=True)
+    for compiler in (AS_C, AS_CXX):
+        done = check_syntax(tmp_path, compiler)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("compiler", [AS_C, AS_CXX])
+def test_the_compiler_rejects_a_real_that_the_generator_cannot_see(tmp_path, compiler):
+    generate(tmp_path, "Tracepoint('a', [Arg('int', 'x', '%d', to_prim_type='{} * 0.5')])")
+    assert "an integer format has a real argument" in check_syntax(tmp_path, compiler).stderr
+
+
+def test_inside_mesa_the_header_brings_the_containers_that_drivers_expect(tmp_path):
+    (tmp_path / "util").mkdir()
+    headers = ["hash_table", "u_dynarray", "u_queue"]
+    for name in headers:
+        (tmp_path / f"util/{name}.h").write_text(f"typedef int from_{name};\n")
+    generate(tmp_path, f"Tracepoint('a', [Arg(f'from_{{h}}', h) for h in {headers}])")
+    done = check_syntax(tmp_path, [*AS_C, "-I."])
+    assert done.returncode == 0, done.stderr
 
 
 REPLAY = """
@@ -150,7 +174,7 @@ def test_text_is_what_mesa_printed(tmp_path):
     assert generate(tmp_path, "\n".join(definitions.values())).stderr == ""
     (tmp_path / "replay.cpp").write_text(REPLAY.replace("CALLS", "\n".join(calls)))
     library = [BUILD / "src/libdrvtrace.a", "-pthread", *os.environ["TEST_LINK_ARGS"].split()]
-    command = [*CXX, "-std=c++17", f"-I{SOURCE}/include", "replay.cpp", *library]
+    command = [*AS_CXX, f"-I{SOURCE}/include", "replay.cpp", *library]
     subprocess.run(command, cwd=tmp_path, check=True)
 
     def printed(mode):
@@ -166,5 +190,5 @@ def test_text_is_what_mesa_printed(tmp_path):
         (SAMPLES / "sample.txt").read_text()
     )
     mesa_csv = without_handles((SAMPLES / "sample.csv").read_text())
-    assert without_handles(printed("print_csv_unquoted")) == mesa_csv
-    assert without_handles(printed("print_csv")).replace('"', "") == mesa_csv
+    assert without_handles(printed("print_csv")) == mesa_csv
+    assert without_handles(printed("print_csv_table")).replace('"', "") == mesa_csv

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -49,6 +50,12 @@ def labels(text):
         (frame["frame"], [[e["params"]["str"] for e in b["events"]] for b in frame["batches"]])
         for frame in json.loads(text)
     ]
+
+
+def csv_rows(text):
+    header, *rows, blank = csv.reader(io.StringIO(text), skipinitialspace=True, strict=True)
+    assert len(header) == 5 and blank == []
+    return rows
 
 
 either_output = pytest.mark.parametrize("file", ["out", None])
@@ -98,6 +105,12 @@ def test_the_bridge_counts_spans_without_timestamps(tracer):
     assert "the GPU wrote no timestamp" in str(trace.gaps)
 
 
+def test_the_bridge_counts_dropped_tracepoints(tracer):
+    trace = bridged(tracer, "refuse 1 numbers 7 refuse 0 start_note end_note a bridge")
+    assert len(trace.spans) == 1
+    assert re.search(r"\b7\b.*tracepoints had no room|no room\D*7\b", str(trace.gaps)), trace.gaps
+
+
 @either_output
 def test_no_events_is_a_valid_document(tracer, file):
     assert json.loads(tracer.run("init present fini", file=file)) == []
@@ -112,6 +125,18 @@ def test_two_devices_share_one_array(tracer, file):
     together = "use 0 numbers 3000 submit use 1 numbers 5 present " * 50
     frames = json.loads(tracer.run("init use 1 init", together, "fini use 0 fini", file=file))
     assert sum(len(b["events"]) for frame in frames for b in frame["batches"]) == 50 * 3005
+
+
+def test_contexts_after_the_first_are_named(tracer):
+    script = "init numbers 1 present fini init numbers 1 custom present fini"
+    assert [frame.get("ctx") for frame in json.loads(tracer.run(script))] == [None, 1]
+    ends = re.findall("END OF .*", tracer.run(script, traces="print"))
+    assert ends == ["END OF FRAME 0", "END OF FRAME 0 (ctx 1)"]
+    assert [row[3:] for row in csv_rows(tracer.run(script, traces="print_csv"))] == [
+        ["number", "id=1", ""],
+        ["number", "id=1", "ctx=1"],
+        ["custom", 'area "6"', "ctx=1"],
+    ]
 
 
 @either_output
@@ -164,6 +189,11 @@ def test_process_and_context_in_the_name(tracer):
     assert [labels(path.read_text()) for path in (first, second)] == [[(0, [[x]])] for x in "ab"]
 
 
+def test_a_name_that_promises_compression_is_pointed_out(tracer):
+    assert labels(tracer.run("init label a present", file="out.gz")) == [(0, [["a"]])]
+    assert tracer.stderr.count("uncompressed") == 1
+
+
 def test_an_unwritable_file_falls_back_to_standard_output(tracer):
     assert labels(tracer.run("init label a present", file="no/such")) == [(0, [["a"]])]
     assert tracer.stderr.count("\n") == 1 and "MESA_GPU_TRACEFILE" in tracer.stderr
@@ -203,9 +233,10 @@ def test_labels_of_any_length_and_characters(tracer):
     lines = tracer.run(*script, traces="print").split("\n")
     assert [line.partition(" label: ")[2] for line in lines[1:-3]] == fields
 
-    header, *rows, blank = csv.reader(io.StringIO(tracer.run(*script, traces="print_csv")))
-    assert {len(row) for row in rows} == {len(header)} and blank == []
-    assert [row[4] for row in rows] == fields
+    rows = csv_rows(tracer.run(*script, traces="print_csv"))
+    assert [row[4:] for row in rows] == [[f.removesuffix(", id=0, "), "id=0", ""] for f in fields]
+    rows = csv_rows(tracer.run(*script, traces="print_csv_table"))
+    assert [row[4:] for row in rows] == [[field] for field in fields]
 
 
 @pytest.mark.parametrize(

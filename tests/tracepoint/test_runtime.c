@@ -151,7 +151,7 @@ a_clone_outlives_its_source_and_that_context(void **state)
    u_trace_fini(&recorded);
    u_trace_context_fini(&recorder.utctx);
 
-   expect_rows("0,0,1010,label,\"str=kept, id=7, \"\n0,0,1020,other,\"id=8, \"\n"
+   expect_rows("0,0,1010,label,str=kept, id=7, \n0,0,1020,other,id=8, \n"
                "0,0,1000,tick,\n0,0,1000,tick,\n");
 }
 
@@ -214,11 +214,11 @@ indirect_arguments_are_zero_unless_asked_for(void **state)
    (void)state;
    start("print_csv,indirects");
    record_indirect();
-   expect_rows("0,0,1000,indirect,\"id=1, count=5, hash=0xdead0000beef, size=640x480, \"\n");
+   expect_rows("0,0,1000,indirect,id=1, count=5, hash=0xdead0000beef, size=640x480, \n");
    start("print_csv");
    record_indirect();
    assert_int_equal(driver.live_buffers, 1);
-   expect_rows("0,0,1000,indirect,\"id=1, count=0, hash=0x0, size=0x0, \"\n");
+   expect_rows("0,0,1000,indirect,id=1, count=0, hash=0x0, size=0x0, \n");
 }
 
 static void
@@ -251,7 +251,56 @@ a_refused_buffer_drops_events_with_one_message(void **state)
    assert_int_equal(harness_occurrences(harness_stderr(), "no memory for GPU timestamps"), 1);
    driver.refuses_buffers = false;
    trace_tick(&ut, NULL);
-   expect_rows("0,0,1000,tick,\n");
+   expect_rows("0,0,1000,tick,\n0,0,1000,drvtrace_dropped,count=2, \n");
+}
+
+static void
+a_clone_without_a_buffer_is_counted_once(void **state)
+{
+   (void)state;
+   start("print_csv");
+   struct u_trace recorded;
+   u_trace_init(&recorded, &driver.utctx);
+   for (int i = 0; i < 3; i++)
+      trace_tick(&recorded, NULL);
+   driver.refuses_buffers = true;
+   u_trace_clone_append(u_trace_begin_iterator(&recorded), u_trace_end_iterator(&recorded), &ut,
+                        NULL, NULL);
+   u_trace_flush(&ut, NULL, 0, false);
+   u_trace_move(&ut, &recorded);
+   expect_rows(
+      "0,0,0,drvtrace_dropped,count=3, \n0,1,1000,tick,\n0,1,1010,tick,\n0,1,1020,tick,\n");
+}
+
+static void
+a_driver_may_turn_ranges_on_itself(void **state)
+{
+   (void)state;
+   start(NULL);
+   harness_divert_stderr();
+   driver.utctx.enabled_traces |= U_TRACE_TYPE_RANGES;
+   trace_begin_pass(&ut, NULL, 0, 5);
+   trace_end_pass(&ut, NULL);
+   fake_submit(&ut, 0, true);
+   finish();
+   assert_int_equal(harness_occurrences(harness_stderr(), "begin_pass size=5 (avg/frame=10.00ns"),
+                    1);
+}
+
+static void
+a_driver_with_markers_alone_needs_no_callbacks(void **state)
+{
+   (void)state;
+   fake_configure("all", "out");
+   driver = (struct fake_driver){0};
+   u_trace_context_init(&driver.utctx, &driver, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+   driver.utctx.enabled_traces &= U_TRACE_TYPE_MARKERS;
+   u_trace_init(&ut, &driver.utctx);
+   u_trace_perfetto_start();
+   trace_label(&ut, NULL, "", 3);
+   u_trace_perfetto_stop();
+   assert_string_equal(driver.markers, "label(id=3)");
+   finish();
 }
 
 static void
@@ -281,7 +330,7 @@ static void
 a_stuck_worker_bounds_memory_and_the_loss_is_counted(void **state)
 {
    (void)state;
-   fake_configure("perfetto", NULL);
+   fake_configure("print_csv", "out");
    fake_init(&driver, 4);
    u_trace_init(&ut, &driver.utctx);
    for (int i = 0; i < 1 << 16; i++)
@@ -299,10 +348,15 @@ a_stuck_worker_bounds_memory_and_the_loss_is_counted(void **state)
       fake_submit(&batch, 0, false);
    }
    trace_tick(&batch, NULL);
+   u_trace_flush(&batch, NULL, 0, false);
    __atomic_store_n(&driver.is_hung, false, __ATOMIC_SEQ_CST);
    finish();
    assert_int_equal(harness_occurrences(harness_stderr(), "65537 tracepoints were dropped"), 1);
    assert_int_equal(driver.deleted_count, 257);
+   char *text = harness_read("out", NULL);
+   assert_string_equal(strchr(text, '\n') + 1, "0,0,0,drvtrace_dropped,count=65536, \n"
+                                               "0,1,0,drvtrace_dropped,count=1, \n\n");
+   free(text);
 }
 
 static void *
@@ -338,7 +392,7 @@ threads_clone_one_trace_at_once(void **state)
       u_trace_context_fini(&queues[i].utctx);
 
    char *text = harness_read("out", NULL);
-   assert_int_equal(harness_occurrences(text, ",5990,number,\"id=499, \"\n"), 300);
+   assert_int_equal(harness_occurrences(text, ",5990,number,id=499, ctx="), 300);
    free(text);
 }
 
@@ -376,6 +430,9 @@ main(void)
       harness_test(indirect_arguments_are_zero_unless_asked_for),
       harness_test(markers_work_alone_and_with_other_modes),
       harness_test(a_refused_buffer_drops_events_with_one_message),
+      harness_test(a_clone_without_a_buffer_is_counted_once),
+      harness_test(a_driver_may_turn_ranges_on_itself),
+      harness_test(a_driver_with_markers_alone_needs_no_callbacks),
       harness_test(submitting_never_waits_for_the_gpu),
       harness_test(a_stuck_worker_bounds_memory_and_the_loss_is_counted),
       harness_test(threads_clone_one_trace_at_once),

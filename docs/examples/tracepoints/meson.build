@@ -1,7 +1,7 @@
 my_tracepoints = custom_target(
   'my_tracepoints',
   input: 'my_tracepoints.py',
-  output: ['my_tracepoints.cpp', 'my_tracepoints.h'],
+  output: ['my_tracepoints.c', 'my_tracepoints.h'],
   command: [python, '-B', '@INPUT@', u_trace_generator_dir, '@OUTPUT@'],
   depend_files: u_trace_generator,
 )

@@ -13,6 +13,13 @@
 
 #include "drvtrace/base.h"
 
+/* Inside Mesa, drivers rely on what its own header includes. */
+#if __has_include("util/u_queue.h")
+#include "util/hash_table.h"
+#include "util/u_dynarray.h"
+#include "util/u_queue.h"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -79,7 +86,7 @@ enum u_trace_type {
    U_TRACE_TYPE_INDIRECTS = 1 << 5,
    U_TRACE_TYPE_CSV = 1 << 6,
    U_TRACE_TYPE_RANGES = 1 << 7,
-   U_TRACE_TYPE_CSV_UNQUOTED = 1 << 8,
+   U_TRACE_TYPE_CSV_TABLE = 1 << 8,
 
    U_TRACE_TYPE_PRINT_JSON = U_TRACE_TYPE_PRINT | U_TRACE_TYPE_JSON,
    U_TRACE_TYPE_PRINT_CSV = U_TRACE_TYPE_PRINT | U_TRACE_TYPE_CSV,
@@ -97,7 +104,8 @@ enum u_trace_backend_type {
 };
 
 struct u_trace_context {
-   uint32_t enabled_traces; /* u_trace_type bits; read them with u_trace_enabled_traces */
+   /* u_trace_type bits. Right after init, a driver may clear some, or set RANGES. */
+   uint32_t enabled_traces;
    void *pctx;
 
    u_trace_create_buffer create_buffer;
@@ -155,8 +163,9 @@ DRVTRACE_API void u_trace_state_reset(void);
 /* Whether MESA_GPU_TRACES asks for every bit of `type`, PERFETTO_ACTIVE aside. */
 DRVTRACE_API bool u_trace_is_enabled(enum u_trace_type type);
 
-/* `pctx` goes to the tp_perfetto callbacks. The last three callbacks may be NULL. No thread starts
- * until a flush is processed. */
+/* `pctx` goes to the tp_perfetto callbacks. The last three callbacks may be NULL, and so may all if
+ * the driver keeps only MARKERS in `enabled_traces`. No thread starts until a flush is processed.
+ */
 DRVTRACE_API void
 u_trace_context_init(struct u_trace_context *utctx, void *pctx, uint32_t timestamp_size_bytes,
                      uint32_t max_indirect_size_bytes, u_trace_create_buffer create_buffer,

@@ -40,16 +40,17 @@ public:
    }
 
 private:
-   static void add_field(void *data, const u_trace_field &field, std::string_view text,
+   static void add_field(void *data, const u_trace_field *field, u_trace_text text,
                          u_trace_value value)
    {
       auto &event = *static_cast<u_trace_span_event *>(data);
-      if (field.perfetto_field && field.name == "command_buffer_handle")
+      const std::string_view name = field->name;
+      if (field->perfetto_field && name == "command_buffer_handle")
          event.info.command_buffer = value.integer;
-      else if (field.perfetto_field && field.name == "render_pass_handle")
+      else if (field->perfetto_field && name == "render_pass_handle")
          event.info.render_pass = value.integer;
       else
-         event.add(field.name.data(), text);
+         event.add(name.data(), text);
    }
 
    const char *keep(std::string_view value)
@@ -83,13 +84,12 @@ inline void
 u_trace_add_extra(u_trace_extra_event *event, const u_tracepoint &tp, const void *payload,
                   const void *indirect)
 {
-   const auto add = [](void *data, const u_trace_field &field, std::string_view text,
-                       u_trace_value) {
-      if (field.perfetto_field)
+   const auto add = [](void *data, const u_trace_field *field, u_trace_text text, u_trace_value) {
+      if (field->perfetto_field)
          return;
       auto *extra = static_cast<u_trace_extra_event *>(data)->add_extra_data();
-      extra->set_name(field.name.data(), field.name.size());
-      extra->set_value(text.data(), text.size());
+      extra->set_name(field->name.data, field->name.size);
+      extra->set_value(text.data, text.size);
    };
    u_trace_visit_fields(&tp, payload, indirect, add, event);
 }

@@ -12,6 +12,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+/* Each function has the name of its payload's structure. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 % if exported:
 #pragma GCC visibility push(default)
 % endif
@@ -111,6 +114,7 @@ ${call(f"   __trace_{tp.name}", ["ut", "enabled_traces", *tp.parameter_names()],
 % if exported:
 #pragma GCC visibility pop
 % endif
+#pragma GCC diagnostic pop
 #ifdef __cplusplus
 }
 #endif

@@ -29,7 +29,11 @@ ${call(f"trace_payload_as_extra_{tp.name}", ["u_trace_extra_event *event", f"con
 #ifdef HAVE_PERFETTO
 %     for arg in tp.fields:
 %       if arg.perfetto_field:
-${call(f"   event->set_{arg.name}", arg.expressions(tp.stored(arg, "payload", "indirect_data"), "U_TRACE_BACKEND_PERFETTO"), ";")}
+%         for statement in tp.load_indirect(arg, "indirect_data") if arg.is_indirect else ():
+   ${statement};
+%         endfor
+<% stored = f"__captured_{arg.name}" if arg.is_indirect else f"payload->{arg.name}" %>\
+${call(f"   event->set_{arg.name}", arg.expressions(stored, "U_TRACE_BACKEND_PERFETTO"), ";")}
 %       endif
 %     endfor
 #endif

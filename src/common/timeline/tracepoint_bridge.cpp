@@ -110,9 +110,9 @@ drvtrace_bridge::report(drvtrace_submission *submission, const held_event &event
    u_trace_span_event span(tp.span_name);
    span.add_fields(tp, event.payload, indirect);
    if (tp.unstructured) {
-      const auto add_text = [&](const u_trace_fields &fields) {
+      const auto add_text = [&](field_list fields, const u_trace_value *values) {
          text_buffer text;
-         append_value(text, *fields.first, fields.values, escaping::none);
+         append_value(text, fields[0], values, escaping::none);
          span.add("text", text.view());
       };
       with_fields(tp.print, event.payload, indirect, U_TRACE_BACKEND_PERFETTO, add_text);
@@ -177,7 +177,9 @@ void
 drvtrace_bridge_flush(drvtrace_bridge_submit *submit, u_trace *ut, void *flush_data,
                       uint32_t frame_nr, bool free_data)
 {
-   flush(*ut, flush_data, frame_nr, free_data, submit);
+   const uint64_t dropped = flush(*ut, flush_data, frame_nr, free_data, submit);
+   if (dropped && submit)
+      drvtrace_timeline_dropped(submit->bridge.params.timeline, "tracepoints had no room", dropped);
 }
 
 void

@@ -136,6 +136,35 @@ adopt(u_trace &into, std::span<u_trace_run> stretch, const extent &whole)
    into.open.timestamp_offset = into.timestamp_offset += whole.size;
 }
 
+void
+append_range(const u_trace &from, uint32_t begin, uint32_t end, u_trace &into, void *cmdstream,
+             u_trace_copy_buffer copy_buffer)
+{
+   run_buffer parts;
+   collect(from, begin, end, parts);
+   into.shares_timestamps |= from.shares_timestamps;
+
+   const auto copy_indirect = [&](std::span<u_trace_run> stretch, extent whole) {
+      const uint32_t offset = allocate_indirect(into, whole.size);
+      void *buffer = into.history->indirect;
+      for (u_trace_run &run : stretch) {
+         run.indirect = run.indirect ? buffer : nullptr;
+         run.indirect_offset += offset - whole.offset;
+      }
+      copy_buffer(into.utctx, cmdstream, whole.buffer, whole.offset, buffer, offset, whole.size);
+   };
+   const auto copy_timestamps = [&](std::span<u_trace_run> stretch, extent whole) {
+      close_run(into);
+      reserve_timestamps(into, whole.size);
+      const uint32_t offset = into.timestamp_offset;
+      adopt(into, stretch, whole);
+      copy_buffer(into.utctx, cmdstream, whole.buffer, whole.offset, into.open.timestamps, offset,
+                  whole.size);
+   };
+   for_each_stretch(parts, indirect_extent, copy_indirect);
+   for_each_stretch(parts, timestamp_extent(from), copy_timestamps);
+}
+
 // Makes `event` the first of a run, and returns that run's index. The open run must be closed.
 size_t
 split_at(u_trace &ut, uint32_t event)
@@ -163,37 +192,18 @@ void
 u_trace_clone_append(u_trace_iterator begin_it, u_trace_iterator end_it, u_trace *into,
                      void *cmdstream, u_trace_copy_buffer copy_buffer)
 {
-   if (begin_it.event_idx >= end_it.event_idx || !into->utctx->state ||
-       into->utctx->state->refuses(end_it.event_idx - begin_it.event_idx))
+   u_trace_state *state = into->utctx->state;
+   if (begin_it.event_idx >= end_it.event_idx || !state)
       return;
 
-   guarded([&] {
-      const u_trace &from = *begin_it.ut;
-      run_buffer parts;
-      collect(from, begin_it.event_idx, end_it.event_idx, parts);
-      into->shares_timestamps |= from.shares_timestamps;
-
-      for_each_stretch(parts, indirect_extent, [&](std::span<u_trace_run> stretch, extent whole) {
-         const uint32_t offset = allocate_indirect(*into, whole.size);
-         void *buffer = into->history->indirect;
-         for (u_trace_run &run : stretch) {
-            run.indirect = run.indirect ? buffer : nullptr;
-            run.indirect_offset += offset - whole.offset;
-         }
-         copy_buffer(into->utctx, cmdstream, whole.buffer, whole.offset, buffer, offset,
-                     whole.size);
-      });
-
-      for_each_stretch(parts, timestamp_extent(from),
-                       [&](std::span<u_trace_run> stretch, extent whole) {
-                          close_run(*into);
-                          reserve_timestamps(*into, whole.size);
-                          const uint32_t offset = into->timestamp_offset;
-                          adopt(*into, stretch, whole);
-                          copy_buffer(into->utctx, cmdstream, whole.buffer, whole.offset,
-                                      into->open.timestamps, offset, whole.size);
-                       });
+   const uint32_t expected = u_trace_num_events(into) + end_it.event_idx - begin_it.event_idx;
+   const bool is_whole = !state->is_full() && guarded([&] {
+      append_range(*begin_it.ut, begin_it.event_idx, end_it.event_idx, *into, cmdstream,
+                   copy_buffer);
+      return true;
    });
+   if (!is_whole)
+      state->count_dropped(expected - u_trace_num_events(into));
 }
 
 uint32_t

@@ -80,38 +80,55 @@ u_trace_state::finish()
    report_dropped();
 }
 
-bool
-u_trace_state::drop(uint32_t count)
+void
+u_trace_state::report_full()
 {
-   if (!dropped_events.fetch_add(count)) {
-      log_error_once("dropping tracepoints while %zu wait for the GPU or for the output; send the "
-                     "output to a file, or turn some tracepoints off",
-                     max_waiting_events);
-   }
-   return true;
+   log_error_once("dropping tracepoints while %zu wait for the GPU or for the output; send the "
+                  "output to a file, or turn some tracepoints off",
+                  max_waiting_events);
+}
+
+void
+u_trace_state::count_dropped(uint32_t count)
+{
+   total_dropped += count;
+   newly_dropped += count;
+}
+
+uint64_t
+u_trace_state::take_dropped()
+{
+   return newly_dropped.load(std::memory_order_relaxed) ? newly_dropped.exchange(0) : 0;
 }
 
 void
 u_trace_state::report_dropped()
 {
-   if (const size_t count = dropped_events.exchange(0))
-      log_error("%zu tracepoints were dropped, as too many were waiting", count);
+   if (const uint64_t count = total_dropped.exchange(0))
+      log_error("%" PRIu64 " tracepoints were dropped in all", count);
 }
 
-void
+uint64_t
 drvtrace::tracepoint::flush(u_trace &ut, void *flush_data, uint32_t frame, bool free_data,
                             listener *observer)
 {
    u_trace_context *utctx = ut.utctx;
-   if (!utctx->state || !utctx->state->is_ours() ||
-       !(u_trace_has_points(&ut) || free_data || observer))
-      return;
+   u_trace_state *state = own_state(*utctx);
+   const uint64_t dropped = state ? state->take_dropped() : 0;
+   if (!state || !(u_trace_has_points(&ut) || free_data || observer || dropped))
+      return 0;
 
-   const batch flushed = {ut,    flush_data, observer,
-                          frame, free_data,  u_trace_perfetto_active(utctx)};
+   const batch flushed = {.events = ut,
+                          .flush_data = flush_data,
+                          .observer = observer,
+                          .dropped = dropped,
+                          .frame = frame,
+                          .enabled_traces = u_trace_enabled_traces(utctx),
+                          .free_data = free_data};
    u_trace_init(&ut, utctx);
    // If this fails the buffers are leaked, since the GPU may still write to them.
-   guarded([&] { utctx->state->flush(flushed); });
+   guarded([&] { state->flush(flushed); });
+   return dropped;
 }
 
 void
@@ -126,13 +143,14 @@ drvtrace::tracepoint::after_flushes(u_trace_context &utctx, std::function<void()
          delete this;
       }
    };
-   guarded([&] {
-      auto observer = std::make_unique<runner>();
-      observer->task = std::move(task);
-      u_trace empty;
-      u_trace_init(&empty, &utctx);
-      flush(empty, nullptr, U_TRACE_FRAME_UNKNOWN, false, observer.release());
-   });
+   if (u_trace_state *state = own_state(utctx)) {
+      guarded([&] {
+         auto observer = std::make_unique<runner>();
+         observer->task = std::move(task);
+         state->flush({.observer = observer.get()});
+         std::ignore = observer.release();
+      });
+   }
 }
 
 void
@@ -144,6 +162,6 @@ u_trace_flush(u_trace *ut, void *flush_data, uint32_t frame_nr, bool free_data)
 void
 u_trace_context_process(u_trace_context *utctx, bool eof)
 {
-   if (utctx->state && utctx->state->is_ours())
-      guarded([&] { utctx->state->process(eof); });
+   if (u_trace_state *state = own_state(*utctx))
+      guarded([&] { state->process(eof); });
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <clocale>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace drvtrace::tracepoint {
 namespace {
@@ -37,8 +38,7 @@ append_special(text_buffer &text, std::string_view string, escaping escape)
       text.append(std::string_view(quoted).substr(1, quoted.size() - 2));
       return;
    }
-   for (const char &c : printable(string))
-      text.append(c == '"' && escape == escaping::csv ? "\"\"" : std::string_view(&c, 1));
+   text.append(printable(string));
 }
 
 void
@@ -55,21 +55,21 @@ append_escaped(text_buffer &text, std::string_view string, escaping escape)
 append_other(text_buffer &text, const u_trace_piece &piece, const u_trace_value *values,
              escaping escape)
 {
-   const size_t stars = std::ranges::count(piece.text, '*');
+   const size_t stars = std::ranges::count(std::string_view(piece.text), '*');
    const auto print_value = [&](char *out, size_t size, auto value) {
       const auto star = [&](size_t i) { return static_cast<int>(values[i].integer); };
-      const char *format = piece.text.data();
+      const char *format = piece.text.data;
       return stars == 0   ? snprintf(out, size, format, value)
              : stars == 1 ? snprintf(out, size, format, star(0), value)
                           : snprintf(out, size, format, star(0), star(1), value);
    };
    const auto print = [&](char *out, size_t size) {
       const u_trace_value value = values[stars];
-      if (piece.type == u_trace_piece_type::other_integer)
+      if (piece.type == u_trace_piece_other_integer)
          return print_value(out, size, static_cast<unsigned long long>(value.integer));
-      if (piece.type == u_trace_piece_type::other_character)
+      if (piece.type == u_trace_piece_other_character)
          return print_value(out, size, static_cast<int>(value.integer));
-      if (piece.type == u_trace_piece_type::other_pointer)
+      if (piece.type == u_trace_piece_other_pointer)
          return print_value(out, size, value.pointer);
 
       // The application's locale may have a decimal comma.
@@ -107,41 +107,46 @@ void
 text_buffer::grow(size_t more)
 {
    const size_t used = size();
-   storage.resize(used);
-   storage.reserve(used + more);
-   cursor = storage.data() + used;
-   limit = storage.data() + storage.capacity();
+   const size_t capacity = 2 * used + more;
+   // realloc moves the pages of a long batch, where a new buffer would copy and fault them again.
+   char *bytes = static_cast<char *>(realloc(heap, capacity));
+   if (!bytes)
+      throw std::bad_alloc();
+   if (!std::exchange(heap, bytes))
+      memcpy(bytes, first_bytes, used);
+   cursor = bytes + used;
+   limit = bytes + capacity;
 }
 
 const u_trace_value *
-append_pieces(text_buffer &text, const u_trace_field &field, const u_trace_value *values,
-              escaping escape)
+append_value(text_buffer &text, const u_trace_field &field, const u_trace_value *values,
+             escaping escape)
 {
    for (uint32_t i = 0; i < field.piece_count; i++) {
       const u_trace_piece &piece = field.pieces[i];
       char *out = text.room(text_buffer::number_room);
       switch (piece.type) {
-      case u_trace_piece_type::literal:
+      case u_trace_piece_literal:
          append_escaped(text, piece.text, escape);
          break;
-      case u_trace_piece_type::decimal:
+      case u_trace_piece_decimal:
          text.advance_to(put_decimal(out, values++->integer));
          break;
-      case u_trace_piece_type::signed_decimal: {
+      case u_trace_piece_signed_decimal: {
          const uint64_t value = values++->integer;
          const bool negative = value >> 63;
          *out = '-';
          text.advance_to(put_decimal(out + negative, negative ? -value : value));
          break;
       }
-      case u_trace_piece_type::prefixed_hex:
+      case u_trace_piece_prefixed_hex:
          if (values->integer)
             out = put(out, "0x");
          [[fallthrough]];
-      case u_trace_piece_type::hex:
+      case u_trace_piece_hex:
          text.advance_to(put_hex(out, values++->integer));
          break;
-      case u_trace_piece_type::string: {
+      case u_trace_piece_string: {
          const char *string = static_cast<const char *>(values++->pointer);
          if (!string && escape != escaping::none)
             string = "(null)";
@@ -163,20 +168,18 @@ using namespace drvtrace::tracepoint;
 
 void
 u_trace_visit_fields(const u_tracepoint *tp, const void *payload, const void *indirect,
-                     void (*visit)(void *, const u_trace_field &, std::string_view, u_trace_value),
-                     void *data)
+                     u_trace_visitor visit, void *data)
 {
    if (!tp->fields)
       return;
-   const auto visit_each = [&](const u_trace_fields &fields) {
+   const auto visit_each = [&](field_list fields, const u_trace_value *values) {
       text_buffer text;
-      const u_trace_value *values = fields.values;
       for (const u_trace_field &field : fields) {
          const u_trace_value first = *values;
          text.truncate(0);
          values = append_value(text, field, values, escaping::none);
          *text.room(1) = 0;
-         visit(data, field, text.view(), first);
+         visit(data, &field, {text.view().data(), text.size()}, first);
       }
    };
    guarded(

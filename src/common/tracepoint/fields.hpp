@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <fmt/format.h>
+#include <span>
 
 namespace drvtrace::tracepoint {
 
@@ -17,6 +18,7 @@ public:
 
    text_buffer() = default;
    text_buffer(const text_buffer &) = delete;
+   ~text_buffer() { free(heap); }
 
    char *room(size_t size)
    {
@@ -27,16 +29,18 @@ public:
    void advance_to(char *end) { cursor = end; }
    void append(std::string_view text);
 
-   std::string_view view() const { return {storage.data(), size()}; }
-   size_t size() const { return cursor - storage.data(); }
-   void truncate(size_t size) { cursor = storage.data() + size; }
+   std::string_view view() const { return {start(), size()}; }
+   size_t size() const { return cursor - start(); }
+   void truncate(size_t size) { cursor -= this->size() - size; }
 
 private:
+   const char *start() const { return heap ? heap : first_bytes; }
    void grow(size_t more);
 
-   fmt::memory_buffer storage;
-   char *cursor = storage.data();
-   char *limit = cursor + storage.capacity();
+   char first_bytes[256];
+   char *heap = nullptr;
+   char *cursor = first_bytes;
+   char *limit = std::end(first_bytes);
 };
 
 template <size_t Part>
@@ -88,10 +92,14 @@ eight_digits(uint32_t value)
    return tens | (twos - tens * 10) << 8;
 }
 
+// How many of those eight are leading zeros. Not read from them, so that it is known sooner.
 inline unsigned
-leading_zero_digits(uint64_t digits)
+leading_zero_digits(uint32_t value)
 {
-   return std::countr_zero(digits | uint64_t(1) << 56) / 8;
+   static constexpr uint32_t least[] = {0,       10,        100,        1000,       10'000,
+                                        100'000, 1'000'000, 10'000'000, 100'000'000};
+   const unsigned log10_or_more = std::bit_width(value | 1) * 1233 >> 12;
+   return 7 - log10_or_more + (value < least[log10_or_more]);
 }
 
 inline char *
@@ -112,42 +120,40 @@ put_decimal(char *out, uint64_t value)
    if (value >= eight_digit_limit * eight_digit_limit) [[unlikely]]
       return std::to_chars(out, out + 20, value).ptr;
    const bool is_long = value >= eight_digit_limit;
-   const uint64_t digits = eight_digits(is_long ? value / eight_digit_limit : value);
-   const unsigned zeros = leading_zero_digits(digits);
-   out = put_digits(out, digits >> 8 * zeros) - zeros;
+   const uint32_t upper = is_long ? value / eight_digit_limit : value;
+   const unsigned zeros = leading_zero_digits(upper);
+   out = put_digits(out, eight_digits(upper) >> 8 * zeros) - zeros;
    return is_long ? put_digits(out, eight_digits(value % eight_digit_limit)) : out;
 }
 
 enum class escaping {
    none,
    text, // no control characters or invalid UTF-8
-   csv,  // the same, inside quotes
    json, // inside a string
 };
 
-// The general case of append_value.
-const u_trace_value *append_pieces(text_buffer &text, const u_trace_field &field,
-                                   const u_trace_value *values, escaping escape);
-
 // Appends a field's value, and returns the next field's first value.
-[[gnu::always_inline]] inline const u_trace_value *
-append_value(text_buffer &text, const u_trace_field &field, const u_trace_value *values,
-             escaping escape)
+const u_trace_value *append_value(text_buffer &text, const u_trace_field &field,
+                                  const u_trace_value *values, escaping escape);
+
+// The commonest field, for which put_decimal will do.
+inline bool
+is_one_decimal(const u_trace_field &field)
 {
-   if (field.piece_count != 1 || field.pieces->type != u_trace_piece_type::decimal)
-      return append_pieces(text, field, values, escape);
-   text.advance_to(put_decimal(text.room(text_buffer::number_room), values->integer));
-   return values + 1;
+   return field.piece_count == 1 && field.pieces->type == u_trace_piece_decimal;
 }
 
-// Calls `function` with the u_trace_fields of an event.
+using field_list = std::span<const u_trace_field>;
+
+// Calls `function` with the fields of an event, and their values.
 template <typename Function>
 void
 with_fields(u_trace_describe describe, const void *payload, const void *indirect,
             u_trace_backend_type backend, Function function)
 {
-   const auto sink = [](void *data, const u_trace_fields &fields) {
-      (*static_cast<Function *>(data))(fields);
+   const auto sink = [](void *data, const u_trace_field *fields, uint32_t count,
+                        const u_trace_value *values) {
+      (*static_cast<Function *>(data))(field_list(fields, count), values);
    };
    describe(payload, indirect, backend, sink, &function);
 }

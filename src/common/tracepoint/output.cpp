@@ -123,7 +123,8 @@ text_output::lead_in(bool is_first, std::optional<frame_id> frame) const
       return "[\n";
    if (!is_first && frame == last_frame)
       return ",\n";
-   return fmt::format("{}{{\n\"frame\": {},\n\"batches\": [\n", is_first ? "[\n" : "]\n}\n,\n",
+   return fmt::format("{}{{\n{}\"frame\": {},\n\"batches\": [\n", is_first ? "[\n" : "]\n}\n,\n",
+                      frame->context ? fmt::format("\"ctx\": {},\n", frame->context) : "",
                       frame->number);
 }
 

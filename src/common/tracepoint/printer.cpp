@@ -6,7 +6,7 @@ namespace drvtrace::tracepoint {
 namespace {
 
 constexpr size_t write_size = 64 << 10;
-constexpr size_t line_room = 128; // for the numbers and punctuation of an event
+constexpr size_t line_room = 128; // for the numbers and punctuation of an event or a field
 constexpr uint32_t max_indentation = 64;
 
 // %+9lld
@@ -19,13 +19,11 @@ put_delta(char *out, int64_t delta_ns)
       *out = sign;
       return put_decimal(out + 1, size);
    }
-   const uint64_t digits = eight_digits(size);
-   const unsigned zeros = leading_zero_digits(digits);
+   const unsigned zeros = leading_zero_digits(size);
    const uint64_t zeros_to_spaces = ('0' - ' ') * each_byte & ((uint64_t(1) << 8 * zeros) - 1);
-   *out = ' ';
-   put_digits(out + 1, digits - zeros_to_spaces);
-   out[zeros] = sign;
-   return out + 9;
+   const uint64_t last_space_to_sign = uint64_t(sign - ' ') << 8 * zeros >> 8;
+   *out = zeros ? ' ' : sign;
+   return put_digits(out + 1, eight_digits(size) - zeros_to_spaces + last_space_to_sign);
 }
 
 } // namespace
@@ -60,6 +58,13 @@ time_text::put_unpadded(char *out, uint64_t time_ns)
    return put_digits(out + size - zeros, eight_digits(time_ns - base_ns));
 }
 
+// Context 0 is not named, so that a single device prints what older scripts expect.
+printer::printer(text_output &output, uint32_t context_id)
+   : output(output),
+     csv_context(context_id ? fmt::format("ctx={}", context_id) : ""), frame{context_id, 0}
+{
+}
+
 void
 printer::start_frame(uint32_t number)
 {
@@ -73,7 +78,9 @@ printer::end_frame()
 {
    if (output.format == text_format::plain) {
       const std::lock_guard lock(mutex);
-      fmt::format_to(std::back_inserter(ended), "END OF FRAME {}\n", frame.number);
+      ended += frame.context
+                  ? fmt::format("END OF FRAME {} (ctx {})\n", frame.number, frame.context)
+                  : fmt::format("END OF FRAME {}\n", frame.number);
    }
    write_out();
 }
@@ -150,22 +157,57 @@ printer::print(const event &event, int64_t delta_ns)
       print_csv(event);
 }
 
+// Makes one CSV column of the text from `start` on.
 void
-printer::append_pairs(const event &event, escaping escape)
+printer::quote_from(size_t start)
 {
-   const auto append = [this, escape, bare = event.tp.unstructured](const u_trace_fields &fields) {
-      const u_trace_value *values = fields.values;
-      if (bare) {
-         append_value(batch, *fields.first, values, escape);
-         return;
-      }
+   if (holds(start, '"')) {
+      const std::string copy(batch.view().substr(start));
+      batch.truncate(start);
+      for (const char &c : copy)
+         batch.append(c == '"' ? "\"\"" : std::string_view(&c, 1));
+   }
+   const size_t size = batch.size() - start;
+   char *text = batch.room(2) - size;
+   // A quote counts only straight after the comma, so it takes the place of a space.
+   if (text[-1] != ' ')
+      text = static_cast<char *>(memmove(text + 1, text, size));
+   text[-1] = '"';
+   batch.advance_to(put(text + size, "\""));
+}
+
+void
+printer::append_fields(const event &event, bool as_columns)
+{
+   const auto append_text = [this, as_columns](field_list fields, const u_trace_value *values) {
+      const size_t start = batch.size();
+      append_value(batch, fields[0], values, escaping::text);
+      // Its commas stand between its own fields, and make columns.
+      if (as_columns && holds(start, '"'))
+         quote_from(start);
+   };
+   const auto append_pairs = [this, as_columns](field_list fields, const u_trace_value *values) {
       for (const u_trace_field &field : fields) {
-         batch.advance_to(put(put(batch.room(field.name.size() + 1), field.name), "="));
-         values = append_value(batch, field, values, escape);
-         batch.advance_to(put(batch.room(2), ", "));
+         char *out = put(put(batch.room(line_room + field.name.size), field.name), "=");
+         if (is_one_decimal(field)) {
+            out = put_decimal(out, values++->integer);
+         } else {
+            const size_t start = batch.size();
+            batch.advance_to(out);
+            values = append_value(batch, field, values, escaping::text);
+            if (as_columns && (holds(start, ',') || holds(start, '"')))
+               quote_from(start);
+            out = batch.room(line_room);
+         }
+         batch.advance_to(put(out, ", "));
       }
    };
-   with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_PRINT, append);
+   if (event.tp.unstructured)
+      with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_PRINT,
+                  append_text);
+   else
+      with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_PRINT,
+                  append_pairs);
 }
 
 void
@@ -176,12 +218,12 @@ printer::print_plain(const event &event, int64_t delta_ns)
    const size_t indentation = 3 * std::min(depth, max_indentation);
    depth += tp.type == u_tracepoint_type_begin_range;
 
-   char *out = time.put(batch.room(line_room + indentation + tp.name.size()), event.time_ns);
+   char *out = time.put(batch.room(line_room + indentation + tp.name.size), event.time_ns);
    out = put(put_delta(put(out, " "), delta_ns), ": ");
    out = put(indentation ? std::fill_n(out, indentation, ' ') : out, tp.name);
    if (tp.print) {
       batch.advance_to(put(out, ": "));
-      append_pairs(event, escaping::text);
+      append_fields(event, false);
       out = batch.room(1);
    }
    batch.advance_to(put(out, "\n"));
@@ -190,36 +232,43 @@ printer::print_plain(const event &event, int64_t delta_ns)
 void
 printer::print_csv(const event &event)
 {
-   char *out = batch.room(line_room + event.tp.name.size());
+   char *out = batch.room(line_room + event.tp.name.size);
    memcpy(out, csv_prefix, sizeof(csv_prefix));
    out = put(time.put_unpadded(out + csv_prefix_size, event.time_ns), ",");
-   out = put(put(out, event.tp.name), ",");
-   if (event.tp.print) {
-      *out = '"';
-      batch.advance_to(out + quotes_csv);
-      append_pairs(event, quotes_csv ? escaping::csv : escaping::text);
-      out = batch.room(2);
-      *out = '"';
-      out += quotes_csv;
+   batch.advance_to(put(put(out, event.tp.name), ","));
+
+   const size_t fields_start = batch.size();
+   if (event.tp.print)
+      append_fields(event, !is_table);
+   if (!csv_context.empty()) {
+      batch.append(event.tp.unstructured ? ", " : "");
+      batch.append(csv_context);
    }
-   batch.advance_to(put(out, "\n"));
+   if (is_table && batch.size() > fields_start)
+      quote_from(fields_start);
+   batch.append("\n");
 }
 
 void
 printer::print_json(const event &event)
 {
-   char *out = put(batch.room(line_room + event.tp.name.size()), "{\n\"event\": \"");
+   char *out = put(batch.room(line_room + event.tp.name.size), "{\n\"event\": \"");
    out = put(put(out, event.tp.name), "\",\n\"time_ns\": \"");
    out = put(time.put(out, event.time_ns), "\",\n\"params\": {");
    if (event.tp.print) {
       batch.advance_to(out);
-      const auto append = [this](const u_trace_fields &fields) {
-         const u_trace_value *values = fields.values;
+      const auto append = [this](field_list fields, const u_trace_value *values) {
          for (const u_trace_field &field : fields) {
-            char *key = put(batch.room(field.name.size() + 5), "\"");
-            batch.advance_to(put(put(key, field.name), "\": \""));
-            values = append_value(batch, field, values, escaping::json);
-            batch.advance_to(put(batch.room(3), "\", "));
+            char *at = put(batch.room(line_room + field.name.size), "\"");
+            at = put(put(at, field.name), "\": \"");
+            if (is_one_decimal(field)) {
+               at = put_decimal(at, values++->integer);
+            } else {
+               batch.advance_to(at);
+               values = append_value(batch, field, values, escaping::json);
+               at = batch.room(line_room);
+            }
+            batch.advance_to(put(at, "\", "));
          }
       };
       with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_JSON, append);

@@ -30,7 +30,7 @@ private:
 // Prints one context's events in Mesa's three formats. For the worker alone, except for write_out.
 class printer {
 public:
-   printer(text_output &output, uint32_t context_id) : output(output), frame{context_id, 0} {}
+   printer(text_output &output, uint32_t context_id);
 
    void start_frame(uint32_t number);
    void end_frame();
@@ -49,10 +49,16 @@ private:
    void print_plain(const event &event, int64_t delta_ns);
    void print_csv(const event &event);
    void print_json(const event &event);
-   void append_pairs(const event &event, escaping escape);
+   void append_fields(const event &event, bool as_columns);
+   bool holds(size_t start, char c) const
+   {
+      return batch.view().find(c, start) != std::string::npos;
+   }
+   void quote_from(size_t start);
 
    text_output &output;
-   const bool quotes_csv = !u_trace_is_enabled(U_TRACE_TYPE_CSV_UNQUOTED);
+   const bool is_table = u_trace_is_enabled(U_TRACE_TYPE_CSV_TABLE);
+   const std::string csv_context; // the last field of each row, if any
    text_buffer batch;
    time_text time;
    char csv_prefix[32] = {}; // the frame and the batch

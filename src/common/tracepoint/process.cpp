@@ -50,7 +50,9 @@ traces_from_environment()
 void
 update_enabled(u_trace_state &state)
 {
-   const bool active = state.wants_perfetto || process.perfetto_count;
+   // A driver that only emits markers has no buffers.
+   const bool active =
+      (state.wants_perfetto || process.perfetto_count) && state.utctx.create_buffer;
    const uint32_t others = u_trace_enabled_traces(&state.utctx) & ~U_TRACE_TYPE_PERFETTO_ACTIVE;
    __atomic_store_n(&state.utctx.enabled_traces,
                     others | (active ? U_TRACE_TYPE_PERFETTO_ACTIVE : 0), __ATOMIC_RELAXED);
@@ -211,8 +213,8 @@ u_trace_context_init(u_trace_context *utctx, void *pctx, uint32_t timestamp_size
 void
 u_trace_context_fini(u_trace_context *utctx)
 {
-   u_trace_state *state = utctx->state;
-   if (!state || !state->is_ours())
+   u_trace_state *state = own_state(*utctx);
+   if (!state)
       return;
    state->finish();
    {
@@ -230,7 +232,7 @@ u_trace_context_fini(u_trace_context *utctx)
 void
 u_trace_context_set_perfetto(u_trace_context *utctx, bool active)
 {
-   if (!utctx->state || !utctx->state->is_ours())
+   if (!own_state(*utctx))
       return;
    const auto lock = lock_process();
    utctx->state->wants_perfetto = active;

@@ -28,11 +28,10 @@ append_label(text_buffer &label, const event &event)
    label.append(event.tp.name);
    if (!event.tp.fields)
       return;
-   const auto append = [&](const u_trace_fields &fields) {
-      const u_trace_value *values = fields.values;
+   const auto append = [&](field_list fields, const u_trace_value *values) {
       for (const u_trace_field &field : fields) {
          const size_t before = label.size();
-         for (const std::string_view part : {std::string_view(" "), field.name, {"="}})
+         for (const std::string_view part : {std::string_view(" "), {field.name}, {"="}})
             label.append(part);
          values = append_value(label, field, values, escaping::text);
          if (!field.splits_ranges)

@@ -1,4 +1,4 @@
-// The life of a u_trace, and the rare paths of recording. The usual one is in u_trace_priv.h.
+// The life of a u_trace, and the rare paths of recording. The usual one is in u_trace_record.h.
 #include "common/tracepoint/context.hpp"
 #include "common/tracepoint/runs.hpp"
 #include "util/log.hpp"
@@ -120,11 +120,10 @@ using namespace drvtrace::tracepoint;
 bool
 u_trace_make_room(u_trace *ut, const u_tracepoint *const *table, uint64_t size)
 {
-   return guarded([&] {
+   u_trace_state &state = *ut->utctx->state;
+   const bool has_room = !state.is_full() && guarded([&] {
       if (size > max_event_size)
          throw std::runtime_error("dropped an event of more than 64 MiB; check its length_arg");
-      if (ut->utctx->state->refuses(1))
-         return false;
       close_run(*ut);
       if (size > static_cast<size_t>(ut->limit - ut->cursor))
          replace_block(*ut, size);
@@ -134,6 +133,9 @@ u_trace_make_room(u_trace *ut, const u_tracepoint *const *table, uint64_t size)
       ut->open.skip = 0;
       return true;
    });
+   if (!has_room)
+      state.count_dropped(1);
+   return has_room;
 }
 
 void

@@ -6,6 +6,20 @@
 namespace drvtrace::tracepoint {
 namespace {
 
+void
+describe_dropped(const void *count, const void *, u_trace_backend_type, u_trace_sink sink,
+                 void *data)
+{
+   static constexpr u_trace_piece piece = {u_trace_piece_decimal};
+   static constexpr u_trace_field field = {{"count", 5}, &piece, 1};
+   const u_trace_value value = {*static_cast<const uint64_t *>(count)};
+   sink(data, &field, 1, &value);
+}
+
+// Printed like any other event, so that every format counts what is missing.
+constexpr u_tracepoint dropped_tracepoint = {.name = {"drvtrace_dropped", 16},
+                                             .print = describe_dropped};
+
 // Reads the slots that events need, each once and in order.
 class timestamp_reader {
 public:
@@ -48,8 +62,6 @@ resolver::resolver(u_trace_context &utctx, text_output *output, uint32_t context
 {
    if (output)
       text.emplace(*output, context_id);
-   if (u_trace_is_enabled(U_TRACE_TYPE_RANGES))
-      ranges.emplace();
 }
 
 void
@@ -104,6 +116,10 @@ resolver::deliver_events(const batch &batch)
    timestamp_reader reader(utctx, batch.flush_data);
    uint64_t first_ns = 0;
    uint64_t last_ns = 0;
+   const bool to_perfetto = batch.enabled_traces & U_TRACE_TYPE_PERFETTO_ACTIVE;
+   // A driver may set this bit itself, at any time.
+   if (batch.enabled_traces & U_TRACE_TYPE_RANGES && !ranges)
+      ranges.emplace();
 
    for (size_t index = 0; index < runs.size(); index++) {
       const u_trace_run run = runs[index];
@@ -129,12 +145,14 @@ resolver::deliver_events(const batch &batch)
             text->print(event, delta_ns);
          if (ranges)
             ranges->add(event);
-         if (batch.to_perfetto && tp.perfetto)
+         if (to_perfetto && tp.perfetto)
             tp.perfetto(utctx.pctx, time_ns, tp.index, batch.flush_data, event.payload, indirect);
          if (batch.observer)
             batch.observer->on_event(event);
       }
    }
+   if (text && batch.dropped)
+      text->print({dropped_tracepoint, &batch.dropped, nullptr, last_ns}, 0);
    if (text)
       text->end_batch(std::max(last_ns, first_ns) - first_ns);
 }
@@ -142,7 +160,7 @@ resolver::deliver_events(const batch &batch)
 void
 resolver::resolve(batch &batch) noexcept
 {
-   if (u_trace_has_points(&batch.events)) {
+   if (u_trace_has_points(&batch.events) || batch.dropped) {
       enter_frame(batch.frame);
       guarded([&] { deliver_events(batch); });
       if (text)

@@ -19,9 +19,10 @@ struct batch {
    u_trace events = {};
    void *flush_data = nullptr;
    listener *observer = nullptr;
+   uint64_t dropped = 0; // by the context, since the batch before
    uint32_t frame = U_TRACE_FRAME_UNKNOWN;
+   uint32_t enabled_traces = 0; // at the flush
    bool free_data = false;
-   bool to_perfetto = false;
    bool ends_frame = false;
 };
 

@@ -26,7 +26,7 @@ constexpr trace_word trace_words[] = {
    {"perfetto", U_TRACE_TYPE_PERFETTO_ENV},
    {"markers", U_TRACE_TYPE_MARKERS},
    {"indirects", U_TRACE_TYPE_INDIRECTS},
-   {"print_csv_unquoted", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_UNQUOTED},
+   {"print_csv_table", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_TABLE},
    {"ranges", U_TRACE_TYPE_RANGES},
    {"all", 0xff & ~U_TRACE_TYPE_PERFETTO_ACTIVE},
 };
@@ -44,7 +44,7 @@ read_enabled_traces()
    uint32_t bits = 0;
    for (const std::string &word : split_words(text)) {
       constexpr const char *choices =
-         "print, print_json, print_csv, print_csv_unquoted, perfetto, markers, indirects, "
+         "print, print_json, print_csv, print_csv_table, perfetto, markers, indirects, "
          "ranges or all";
       const auto *known = std::ranges::find(trace_words, word, &trace_word::word);
       if (known != std::end(trace_words))
@@ -71,6 +71,8 @@ read_trace_path(uint32_t context_id)
          path += pattern[at];
       }
    }
+   if (path.ends_with(".gz"))
+      log_error_once("MESA_GPU_TRACEFILE is written uncompressed; take the .gz off its name");
    return path;
 }
 
