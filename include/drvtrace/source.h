@@ -24,7 +24,8 @@ enum drvtrace_progress {
 };
 
 struct drvtrace_source {
-   /* As a configuration names it. Must outlive the session. */
+   /* As a configuration names it. Must outlive the session. NULL for one that only serves other
+    * sources: it then takes part by its modes, whatever a configuration lists. */
    const char *name;
    /* The drvtrace_mode bits under which triggers include it. With none, only a configuration does.
     */

@@ -2,6 +2,7 @@
 #include "util/log.hpp"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 int
 main(int argc, char **argv)
@@ -27,9 +28,11 @@ try {
       return app.exit(request);
    } catch (const CLI::ParseError &error) {
       const auto chosen = app.get_subcommands();
-      const std::string command = chosen.empty() ? "" : chosen[0]->get_name() + ' ';
-      throw std::runtime_error(std::string(error.what()) + "; see `drvtrace " + command +
-                               "--help`");
+      if (chosen.empty())
+         throw std::runtime_error(
+            fmt::format("there is no command '{}'; see `drvtrace --help`", argv[1]));
+      throw std::runtime_error(
+         fmt::format("{}; see `drvtrace {} --help`", error.what(), chosen[0]->get_name()));
    }
    if (app.get_subcommands().empty()) {
       std::cerr << app.help();

@@ -113,8 +113,11 @@ private:
 };
 
 void
-print_summaries(const std::vector<std::string> &paths)
+print_summaries(const std::vector<std::string> &paths, int status)
 {
+   // A program that failed has its own explanation, and Tracy's mode makes no file.
+   if (paths.empty() && status == 0 && lower_case(env_text("MESA_VK_TRACE")) != "tracy")
+      log_line("No file was written. That takes some Vulkan work and, if one is set, a trigger.");
    for (size_t i = 0; i < std::min(paths.size(), max_summaries); i++) {
       log_line(fs::path(paths[i]).filename().string());
       for (const std::string &line : summarise(paths[i]))
@@ -133,7 +136,7 @@ run(const run_options &options)
    const file_list list;
    const int status = run_child(options.command);
    if (!options.quiet)
-      guarded([&] { print_summaries(list.read()); });
+      guarded([&] { print_summaries(list.read(), status); });
    end_as(status);
 }
 

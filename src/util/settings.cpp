@@ -1,12 +1,14 @@
 #include "util/settings.hpp"
 
+#include "util/clock.hpp"
 #include "util/log.hpp"
 #include "util/process.hpp"
 
 #include <algorithm>
 #include <charconv>
-#include <cinttypes>
+#include <cmath>
 #include <filesystem>
+#include <span>
 
 namespace drvtrace {
 namespace {
@@ -22,18 +24,57 @@ parse_all(std::string_view text, Base... base)
    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-template <typename Number, typename Parse>
-std::optional<Number>
-env_number(const char *name, Parse parse, const char *kind, Number least, Number most)
+// Largest first, and the usual spelling of each before the others.
+struct unit {
+   std::string_view name;
+   uint64_t scale;
+};
+constexpr unit size_units[] = {
+   {"G", 1 << 30},   {"GB", 1 << 30}, {"GiB", 1 << 30}, {"M", 1 << 20},   {"MB", 1 << 20},
+   {"MiB", 1 << 20}, {"K", 1 << 10},  {"KB", 1 << 10},  {"KiB", 1 << 10}, {"B", 1},
+};
+constexpr unit time_units[] = {
+   {"h", 3600 * ns_per_s}, {"min", 60 * ns_per_s}, {"s", ns_per_s},
+   {"sec", ns_per_s},      {"ms", ns_per_ms},      {"us", 1000},
+};
+
+// A number, which may have a fraction, and then one of `units`. A number alone has `usual_scale`.
+std::optional<uint64_t>
+parse_quantity(std::string_view text, std::span<const unit> units, uint64_t usual_scale)
+{
+   text = trim(text);
+   const size_t unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
+   const std::string name = lower_case(trim(text.substr(unit_at)));
+   const auto given = std::ranges::find(units, name, [](auto &u) { return lower_case(u.name); });
+   const auto number = parse_all<double>(text.substr(0, unit_at));
+   if (!number || (given == units.end() && !name.empty()))
+      return {};
+   const double value = std::round(*number * double(name.empty() ? usual_scale : given->scale));
+   return value < 0x1p63 ? std::optional(uint64_t(value)) : std::nullopt;
+}
+
+std::string
+spell(uint64_t value, std::span<const unit> units)
+{
+   const auto whole = std::ranges::find_if(units, [&](auto &u) { return value % u.scale == 0; });
+   return value && whole != units.end()
+             ? std::to_string(value / whole->scale) + std::string(whole->name)
+             : std::to_string(value);
+}
+
+template <typename Parse>
+std::optional<uint64_t>
+env_number(const char *name, Parse parse, const char *kind, uint64_t least, uint64_t most,
+           std::span<const unit> units = {})
 {
    const std::string text = env_text(name);
    if (text.empty())
       return {};
-   const std::optional<Number> value = parse(text);
+   const std::optional<uint64_t> value = parse(text);
    if (value && *value >= least && *value <= most)
       return value;
-   log_error_once("ignoring %s='%s': set it to %s from %.15g to %.15g", name, text.c_str(), kind,
-                  static_cast<double>(least), static_cast<double>(most));
+   log_error_once("ignoring %s='%s': set it to %s from %s to %s", name, text.c_str(), kind,
+                  spell(least, units).c_str(), spell(most, units).c_str());
    return {};
 }
 
@@ -84,18 +125,8 @@ parse_size(std::string_view text)
 {
    if (const auto bytes = parse_count(text))
       return bytes;
-
-   const std::string lower = lower_case(trim(text));
-   const size_t unit_at = lower.find_first_of("kmgb");
-   if (unit_at == std::string::npos)
-      return {};
-   const std::string after_unit = lower.substr(unit_at + 1);
-   const size_t shift = 10 * std::string_view("bkmg").find(lower[unit_at]);
-   const auto count = parse_count(lower.substr(0, unit_at));
-   const bool unit_ok = after_unit.empty() || (shift && (after_unit == "b" || after_unit == "ib"));
-   if (!count || !unit_ok || *count > UINT64_MAX >> shift)
-      return {};
-   return *count << shift;
+   // A fraction needs a unit.
+   return parse_all<double>(trim(text)) ? std::nullopt : parse_quantity(text, size_units, 1);
 }
 
 std::string
@@ -108,9 +139,12 @@ env_text(const char *name)
 std::string
 env_path(const char *name)
 {
-   const std::string path = env_text(name);
+   std::string path = env_text(name);
    if (path.empty() || is_privileged())
       return {};
+   // A shell leaves this alone in quotes, and after an option's equals sign.
+   if (const char *home = getenv("HOME"); home && (path + '/').starts_with("~/"))
+      path.replace(0, 1, home);
    std::error_code no_working_directory;
    std::filesystem::path absolute;
    // ".." stays, since it may follow a link.
@@ -147,14 +181,16 @@ env_count(const char *name, uint64_t least, uint64_t most)
 std::optional<uint64_t>
 env_size(const char *name, uint64_t least, uint64_t most)
 {
-   return env_number(name, parse_size, "a size in bytes (or with K, M or G)", least, most);
+   return env_number(name, parse_size, "a size", least, most, size_units);
 }
 
-std::optional<double>
-env_decimal(const char *name, double least, double most)
+std::optional<uint64_t>
+env_duration_ns(const char *name, uint64_t usual_unit_ns, uint64_t most_ns)
 {
-   const auto parse = [](std::string_view text) { return parse_all<double>(text); };
-   return env_number(name, parse, "a number", least, most);
+   const auto parse = [&](std::string_view text) {
+      return parse_quantity(text, time_units, usual_unit_ns);
+   };
+   return env_number(name, parse, "a time, such as 16.7ms or 5s,", 0, most_ns, time_units);
 }
 
 } // namespace drvtrace

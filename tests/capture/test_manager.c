@@ -135,6 +135,29 @@ TEST(a_wrong_configuration_is_refused_with_its_place)
    assert_int_equal(harness_count_files("*.probe"), 1);
 }
 
+static void
+note_assistance(void *data, struct drvtrace_capture *capture, void *queue)
+{
+   (void)capture, (void)queue;
+   probe_note(data, 'a');
+}
+
+TEST(a_nameless_source_is_no_choice_and_takes_part_by_its_modes)
+{
+   const struct drvtrace_source assistant = {
+      .modes = DRVTRACE_MODE_RGP, .data = &probe, .begin = note_assistance};
+   probe_create(&probe, "rgp");
+   assert_true(drvtrace_session_add_source(probe.session, &assistant));
+   drvtrace_session_start(probe.session);
+   harness_divert_stderr();
+   assert_false(drvtrace_session_request(probe.session, "{\"sources\": [{\"name\": \"\"}]}"));
+   assert_non_null(strstr(harness_stderr(), "one of traceconfig, probe, past, not"));
+   assert_true(drvtrace_session_request(probe.session, "{\"sources\": [{\"name\": \"probe\"}]}"));
+   probe_submit(&probe, 1);
+   drvtrace_session_destroy(probe.session);
+   assert_string_equal(probe.log, "pabse");
+}
+
 TEST(cancel_and_destroy_in_every_state)
 {
    static const char *const logs[] = {"", "pd", "pdbde", "pdbdde"};
@@ -223,6 +246,7 @@ main(void)
       harness_test(random_windows_hold_exactly_their_dispatches),
       harness_test(a_configuration_file_as_windows_saves_it),
       harness_test(a_wrong_configuration_is_refused_with_its_place),
+      harness_test(a_nameless_source_is_no_choice_and_takes_part_by_its_modes),
       harness_test(cancel_and_destroy_in_every_state),
       harness_test(finishing_early_keeps_the_capture),
       harness_test(a_source_can_ask_for_another_try),

@@ -23,3 +23,9 @@ def test_a_few_safe_lines_follow_the_program(drvtrace):
 
 def test_many_files_are_not_all_summarised(drvtrace):
     assert run(drvtrace, "--per-submit")[-1].startswith("and 2 more")
+
+
+def test_it_says_when_there_is_no_file(drvtrace):
+    (line,) = run(drvtrace, "--trigger", "never")
+    assert line.startswith("No file was written")
+    assert run(drvtrace, "--trigger", "never", "--quiet") == []

@@ -1,3 +1,4 @@
+#include "util/clock.hpp"
 #include "util/file.hpp"
 #include "util/log.hpp"
 #include "util/settings.hpp"
@@ -17,11 +18,38 @@ namespace {
 void
 sizes_as_people_type_them(void **)
 {
-   for (const char *text : {"65536", "64K", " 64 kb\r\n", "64KiB", "0x10000", "65536B"})
+   for (const char *text : {"65536", "64K", " 64 kb\r\n", "64KiB", "0x10000", "65536B", "0.0625M"})
       assert_int_equal(parse_size(text).value_or(0), 65536);
-   for (const char *text : {"", "K", "-1", "1.5M", "64KK", "64bb", "99999999999999G", "1,000"})
+   for (const char *text :
+        {"", "K", "-1", "1.5", "1,5M", "1e3K", "64KK", "64bb", "99999999999999G", "1,000"})
       assert_false(parse_size(text).has_value());
    assert_int_equal(parse_count("010").value_or(0), 10);
+}
+
+void
+times_as_people_type_them(void **)
+{
+   const auto read = [](const char *text) {
+      setenv("TIME", text, true);
+      return env_duration_ns("TIME", ns_per_ms, 7200 * ns_per_s).value_or(0);
+   };
+   for (const char *text : {"1500", "1500ms", " 1.5 S\r\n", "1.5sec", "0.025min", "1500000us"})
+      assert_int_equal(read(text), 1500 * ns_per_ms);
+   harness_divert_stderr();
+   for (const char *text : {"1,5", "-1", "5m", "s", "nan", "2.1h"})
+      assert_int_equal(read(text), 0);
+   assert_int_equal(harness_occurrences(harness_stderr(), "from 0 to 2h\n"), 6);
+}
+
+void
+a_tilde_is_the_home_folder(void **)
+{
+   setenv("HOME", "/home/me", true);
+   for (const auto &[typed, meant] :
+        {std::pair("~", "/home/me"), {" ~/traces", "/home/me/traces"}, {"/~/a", "/~/a"}}) {
+      setenv("FOLDER", typed, true);
+      assert_string_equal(env_path("FOLDER").c_str(), meant);
+   }
 }
 
 void
@@ -122,6 +150,8 @@ main()
 {
    const CMUnitTest tests[] = {
       harness_test(sizes_as_people_type_them),
+      harness_test(times_as_people_type_them),
+      harness_test(a_tilde_is_the_home_folder),
       harness_test(printable_text_has_no_controls_and_is_stable),
       harness_test(a_closed_pipe_raises_no_signal),
       harness_test(a_file_is_absent_until_published),

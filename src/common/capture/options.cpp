@@ -13,7 +13,8 @@ namespace {
 
 // Stands for the modes that only Mesa's drivers have.
 constexpr uint32_t mode_of_mesa = 1u << 31;
-constexpr double default_recorder_s = 5;
+constexpr uint64_t default_recorder_ns = 5 * ns_per_s;
+constexpr uint64_t ns_per_hour = 3600 * ns_per_s;
 
 constexpr struct {
    std::string_view word;
@@ -87,9 +88,9 @@ read_options(const drvtrace_session_params &params)
    result.modes = parse_modes(params.modes ? params.modes : env_text("MESA_VK_TRACE"));
    read_config(result);
 
-   result.hitch_ns = env_decimal("DRVTRACE_HITCH_MS", 0, 3'600'000).value_or(0) * ns_per_ms;
-   const auto recorder_s = env_decimal("DRVTRACE_RECORDER", 0, 86'400);
-   result.recorder_ns = recorder_s.value_or(result.hitch_ns ? default_recorder_s : 0) * ns_per_s;
+   result.hitch_ns = env_duration_ns("DRVTRACE_HITCH_MS", ns_per_ms, ns_per_hour).value_or(0);
+   result.recorder_ns = env_duration_ns("DRVTRACE_RECORDER", ns_per_s, 24 * ns_per_hour)
+                           .value_or(result.hitch_ns ? default_recorder_ns : 0);
    if (result.recorder_ns)
       result.modes |= DRVTRACE_MODE_PERFETTO;
 

@@ -21,8 +21,7 @@ template <typename Item>
 bool
 add_named(std::vector<Item> &items, const Item &item)
 {
-   const std::string_view name = item.name ? item.name : "";
-   if (name.empty() || std::ranges::count(items, name, &Item::name))
+   if (item.name && find_named(items, item.name))
       return false;
    items.push_back(item);
    return true;
@@ -81,7 +80,7 @@ drvtrace_session::add_controller(const drvtrace_controller &controller)
 {
    const std::lock_guard lock(mutex);
    const std::string_view name = controller.name ? controller.name : "";
-   return !open && controller.step && name != "frame" && name != "renderop" &&
+   return !open && controller.step && !name.empty() && name != "frame" && name != "renderop" &&
           add_named(controllers, controller);
 }
 

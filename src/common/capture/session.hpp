@@ -152,6 +152,18 @@ private:
 
 namespace drvtrace {
 
+// For sources and controllers.
+template <typename Item>
+const Item *
+find_named(const std::vector<Item> &items, std::string_view name)
+{
+   for (const Item &item : items) {
+      if (item.name && name == item.name)
+         return &item;
+   }
+   return nullptr;
+}
+
 inline bool
 holds_only_the_past(const drvtrace_source *source)
 {

@@ -12,8 +12,10 @@ template <typename Item>
 std::vector<std::string_view>
 names_of(std::vector<std::string_view> names, const std::vector<Item> &items)
 {
-   for (const Item &item : items)
-      names.emplace_back(item.name);
+   for (const Item &item : items) {
+      if (item.name)
+         names.emplace_back(item.name);
+   }
    return names;
 }
 
@@ -81,13 +83,14 @@ drvtrace_session::configure(job &capture, const event_counts &now)
    }
 
    if (!source_entries.empty())
-      capture.sources.clear();
+      std::erase_if(capture.sources, [](const drvtrace_source *source) { return source->name; });
+   // An RDF file always holds its configuration, so that name needs no source.
+   const std::vector<std::string_view> names = names_of({"traceconfig"}, sources);
    for (config_object &source_entry : source_entries) {
-      // An RDF file always holds its configuration, so that name needs no source.
-      const size_t index = source_entry.choice("name", names_of({"traceconfig"}, sources));
+      const std::string_view name = names[source_entry.choice("name", names)];
       const config_object settings = source_entry.object("config");
       source_entry.no_other_keys();
-      const drvtrace_source *source = index ? &sources[index - 1] : nullptr;
+      const drvtrace_source *source = find_named(sources, name);
       if (source && std::ranges::count(capture.sources, source))
          source_entry.refuse("name", "repeats an earlier source; remove one");
 

@@ -48,7 +48,7 @@ drvtrace_session::save(job &capture, bool ended, bool last_call)
          if (source->save)
             progress = source->save(source->data, &capture, last_call);
       } catch (const std::exception &error) {
-         guarded([&] { capture.report_error(error.what(), source->name); });
+         guarded([&] { capture.report_error(error.what(), source->name ? source->name : ""); });
       }
       if (progress != DRVTRACE_PROGRESS_PENDING || last_call)
          capture.saved.push_back(source);

@@ -52,7 +52,6 @@ drvtrace_vk_timer_create(drvtrace_session *session, drvtrace_timeline *timeline,
    return guarded([&]() -> drvtrace_vk_timer * {
       auto timer = std::make_unique<drvtrace_vk_timer>(session, timeline, *params);
       const drvtrace_source source = {
-         .name = "vulkan timer",
          .data = timer.get(),
          .tick = [](void *data) { static_cast<drvtrace_vk_timer *>(data)->wake_workers(); },
          .frame_end = [](void *data, uint64_t) { static_cast<drvtrace_vk_timer *>(data)->frame++; },
