@@ -167,18 +167,11 @@ drvtrace_session::expect_frames()
 }
 
 void
-drvtrace_session::end_frame(void *queue)
+drvtrace_session::check_frame_triggers(uint64_t frame)
 {
-   const uint64_t frame = counts[DRVTRACE_EVENT_FRAME].load(std::memory_order_relaxed) + 1;
-   for (const drvtrace_source &source : sources) {
-      if (source.frame_end)
-         source.frame_end(source.data, frame);
-   }
-   after(DRVTRACE_EVENT_FRAME, queue);
-
-   if (options.trigger_frame == frame) [[unlikely]]
+   if (options.trigger_frame == frame)
       trigger(DRVTRACE_REASON_TRIGGER);
-   if (options.hitch_ns) [[unlikely]] {
+   if (options.hitch_ns) {
       const uint64_t now = now_ns(), previous = last_frame_ns.exchange(now);
       if (previous && now > previous + options.hitch_ns)
          trigger(DRVTRACE_REASON_HITCH);

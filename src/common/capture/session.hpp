@@ -74,7 +74,17 @@ struct drvtrace_session {
    }
    bool submits_are_frames() const { return !frames_expected.load(std::memory_order_relaxed); }
    void expect_frames();
-   void end_frame(void *queue);
+   void end_frame(void *queue)
+   {
+      const uint64_t frame = counts[DRVTRACE_EVENT_FRAME].load(std::memory_order_relaxed) + 1;
+      for (const drvtrace_source &source : sources) {
+         if (source.frame_end)
+            source.frame_end(source.data, frame);
+      }
+      after(DRVTRACE_EVENT_FRAME, queue);
+      if (options.trigger_frame == frame || options.hitch_ns) [[unlikely]]
+         check_frame_triggers(frame);
+   }
    void watch_window(uint32_t window);
 
    bool trigger(drvtrace_reason reason);
@@ -99,7 +109,8 @@ private:
       return count >= watch_from[event].load(std::memory_order_relaxed);
    }
    drvtrace::event_counts read_counts() const;
-   void step(drvtrace_event event, bool after, void *queue) noexcept;
+   void check_frame_triggers(uint64_t frame);
+   [[gnu::cold]] void step(drvtrace_event event, bool after, void *queue) noexcept;
    void step_locked(drvtrace_event event, bool after, void *queue);
    void watch_locked();
    void set_state_locked(drvtrace_state state);

@@ -80,7 +80,7 @@ drvtrace_timeline::as_source()
       .name = "perfetto", .modes = DRVTRACE_MODE_PERFETTO, .whole_run = true, .data = this};
    source.tick = [](void *data) { self(data).tick(); };
    source.frame_end = [](void *data, uint64_t frame) {
-      if (self(data).inbox.active())
+      if (self(data).inbox.active()) [[unlikely]]
          self(data).end_frame(frame);
    };
    source.destroy = [](void *data) { delete &self(data); };

@@ -32,7 +32,7 @@ private:
    drvtrace_progress save(drvtrace_capture &capture, bool last_call);
    drvtrace_progress save_recorded(drvtrace_capture &capture, bool last_call);
    void tick();
-   void end_frame(uint64_t frame);
+   [[gnu::noinline]] void end_frame(uint64_t frame);
 
    const drvtrace::timeline_info info;
    std::optional<drvtrace::recorder> recorder;
