@@ -120,7 +120,9 @@ static_assert(sizeof(asic_info) == 752);
 struct api_info {
    uint32_t api;
    uint16_t version_major, version_minor;
-   char modes[536]; // zero: captured by frame
+   char profiling_mode[520]; // zero: captured by frame
+   uint32_t has_engine_filter, reserved;
+   uint64_t instruction_timing_engines;
 };
 static_assert(sizeof(api_info) == 544);
 

@@ -121,8 +121,13 @@ write_legacy(output_file &file, const profile &profile, const cpu_info &cpu, con
    out.chunk(header_of(chunk_type::asic_info, 0, 5), {bytes_of(profile.asic_info())});
 
    constexpr uint32_t apis[] = {1, 1, 3, 5}; // Mesa's OpenGL passes for Vulkan
-   const api_info api = {apis[device.client], device.client_version_major,
-                         device.client_version_minor};
+   api_info api = {apis[device.client], device.client_version_major, device.client_version_minor};
+   // RADV states this from 26.3 on, and before that its files time all engines or none.
+   if (const uint32_t engines = profile.settings.instruction_timing_engines;
+       engines && engines != UINT32_MAX) {
+      api.has_engine_filter = true;
+      api.instruction_timing_engines = engines;
+   }
    out.chunk(header_of(chunk_type::api_info, 0, 2), {bytes_of(api)});
 
    const size_t code_left_out = write_code(out, profile);

@@ -54,6 +54,14 @@ read_engine_size(const chip &chip)
    return buffer_layout(chip, size).engine_size;
 }
 
+uint32_t
+read_instruction_timing()
+{
+   const auto mask = env_count("RADV_THREAD_TRACE_INSTRUCTION_TIMING_SE_MASK", 0, UINT32_MAX);
+   const bool on = env_flag("RADV_THREAD_TRACE_INSTRUCTION_TIMING").value_or(true);
+   return on ? mask.value_or(UINT32_MAX) : 0;
+}
+
 void
 say_there_are_no_counters(const char *setting)
 {
@@ -64,7 +72,7 @@ say_there_are_no_counters(const char *setting)
 
 drvtrace_sqtt::drvtrace_sqtt(const drvtrace_sqtt_params &params)
    : device(checked(params)), generation(fork_generation()),
-     instruction_timing(env_flag("RADV_THREAD_TRACE_INSTRUCTION_TIMING").value_or(true)),
+     instruction_timing_engines(read_instruction_timing()),
      queue_events(env_flag("RADV_THREAD_TRACE_QUEUE_EVENTS").value_or(true)),
      growth_limit(params.max_buffer_size ? params.max_buffer_size
                                          : max_grown_total / params.chip.max_se),
@@ -214,7 +222,7 @@ drvtrace_sqtt::prepare(const source &source, drvtrace_capture &capture, void *qu
    if (needs & need_thread_trace && !legacy)
       recorded.trace.settings = *configured;
    else if (needs & ~recorded.needs & need_thread_trace)
-      recorded.trace.settings = {engine_size, instruction_timing ? UINT32_MAX : 0};
+      recorded.trace.settings = {engine_size, instruction_timing_engines};
    recorded.needs |= needs;
    recorded.unsaved_sources.push_back(source.kind);
 

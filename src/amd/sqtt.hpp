@@ -82,7 +82,8 @@ private:
    void release(const source &source, const drvtrace_capture &capture, recording &recorded);
 
    std::vector<source> sources;
-   const bool instruction_timing, queue_events;
+   const uint32_t instruction_timing_engines;
+   const bool queue_events;
    const uint64_t growth_limit;
    std::atomic<uint64_t> engine_size;
    std::atomic<uint64_t> frame = 0;

@@ -32,6 +32,7 @@ struct rgp_file {
       asic_info = 0,
       sqtt_desc = 1,
       sqtt_data = 2,
+      api_info = 3,
       queue_timings = 5,
       calibration = 6,
       cpu_info = 7,

@@ -265,6 +265,20 @@ variables_as_people_type_them(void **)
    assert_int_equal(rgp_file(harness_file("*.rgp", 0)).chunks(rgp_file::queue_timings).size(), 0);
 }
 
+static void
+instructions_are_timed_on_the_chosen_engines(void **)
+{
+   setenv("RADV_THREAD_TRACE_INSTRUCTION_TIMING_SE_MASK", "0x2", 1);
+   fake_driver driver;
+   driver.open();
+   capture(driver, driver.gpu.graphics);
+   assert_int_equal(driver.gpu.read(0, 0x8d18), 0x003f1927);
+   assert_int_equal(driver.gpu.read(1, 0x8d18), 0x003f1800);
+   const rgp_file file(harness_file("*.rgp", 0));
+   assert_int_equal(value_at<uint32_t>(file.chunk(rgp_file::api_info), 528), 1);
+   assert_int_equal(value_at<uint32_t>(file.chunk(rgp_file::api_info), 536), 2);
+}
+
 int
 main()
 {
@@ -279,6 +293,7 @@ main()
       harness_test(submits_past_the_limit_are_counted),
       harness_test(a_capture_holds_the_pipelines_of_its_own_time),
       harness_test(variables_as_people_type_them),
+      harness_test(instructions_are_timed_on_the_chosen_engines),
    };
    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
