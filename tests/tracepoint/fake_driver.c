@@ -179,6 +179,8 @@ sample_mark(struct u_trace_context *utctx, void *cs, const char *format, ...)
    const size_t used = strlen(driver->markers);
    va_list args;
    va_start(args, format);
+   /* Measured first, with the same list, which goes wrong if the format takes values. */
+   assert(vsnprintf(NULL, 0, format, args) > 0);
    vsnprintf(driver->markers + used, sizeof(driver->markers) - used, format, args);
    va_end(args);
 }

@@ -28,7 +28,11 @@ Tracepoint("tick")
 Tracepoint("number", [number], toggle_name="number", tp_perfetto="sample_on_number")
 Tracepoint("quiet", toggle_name="quiet", tp_perfetto="sample_never_defined")
 Tracepoint("label", [text, number], tp_markers="sample_mark")
-Tracepoint("fixed", [Arg("str", "name", "%s", length_arg="4", copy_func="strncpy")])
+Tracepoint(
+    "fixed",
+    [Arg("str", "name", "%s", length_arg="4", copy_func="strncpy")],
+    tp_markers="sample_mark",
+)
 Tracepoint("flagged", tp_flags=["SAMPLE_FLAG_TOP", "SAMPLE_FLAG_END"], need_cs_param=False)
 Tracepoint("begin_pass", [handle, Arg("uint32_t", "size", "%u", fuzzy_hash="")], tp_type=BEGIN)
 Tracepoint("end_pass", tp_type=END)

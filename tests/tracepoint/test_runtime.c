@@ -231,10 +231,11 @@ markers_work_alone_and_with_other_modes(void **state)
       start(all ? "all" : "markers");
       assert_true(u_trace_markers_enabled(&driver.utctx));
       record_indirect();
+      trace_fixed(&ut, NULL, "%s%n and more");
       trace_label(&ut, &ut, label, 9);
-      assert_string_equal(driver.markers, "indirect(id=1)label(id=9)");
+      assert_string_equal(driver.markers, "indirect(id=1)fixed(name=%s%n)label(id=9)");
       assert_ptr_equal(driver.last_cs, &ut);
-      assert_int_equal(u_trace_num_events(&ut), 2 * all);
+      assert_int_equal(u_trace_num_events(&ut), 3 * all);
       finish();
    }
 }

@@ -106,6 +106,14 @@ DRVTRACE_API void u_trace_capture_indirects(struct u_trace *ut, void *cs,
                                             const struct u_trace_address *addresses,
                                             const uint32_t *sizes, uint32_t count);
 
+typedef void (*u_trace_marker)(struct u_trace_context *utctx, void *cs, const char *format, ...);
+
+/* Calls a tp_markers function with a format that takes no values. */
+__attribute__((format(printf, 4, 5))) DRVTRACE_API void u_trace_mark(u_trace_marker marker,
+                                                                     struct u_trace_context *utctx,
+                                                                     void *cs, const char *format,
+                                                                     ...);
+
 /* Edits `defaults` as the environment variable says. Bit i is called names[i]. */
 DRVTRACE_API uint64_t u_trace_parse_toggles(const char *variable, const char *const *names,
                                             uint32_t count, uint64_t defaults);

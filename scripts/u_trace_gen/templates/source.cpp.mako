@@ -170,7 +170,7 @@ static void
 __mark_${tp.name}(struct u_trace *ut, void *cs, U_TRACE_UNUSED const ${payload} *__entry)
 {
 ${statements(setup)}\
-${call(f"   {tp.tp_markers}", ["ut->utctx", "cs", label, *sum(expressions, [])], ";")}
+${call("   u_trace_mark", [tp.tp_markers, "ut->utctx", "cs", label, *sum(expressions, [])], ";")}
 ${statements(cleanup)}\
 }
 %   endif

@@ -3,6 +3,7 @@ lib_sources += files(
   'clone.cpp',
   'context.cpp',
   'fields.cpp',
+  'markers.cpp',
   'output.cpp',
   'printer.cpp',
   'process.cpp',
