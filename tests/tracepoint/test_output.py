@@ -108,7 +108,7 @@ def test_the_bridge_counts_spans_without_timestamps(tracer):
 def test_the_bridge_counts_dropped_tracepoints(tracer):
     trace = bridged(tracer, "refuse 1 numbers 7 refuse 0 start_note end_note a bridge")
     assert len(trace.spans) == 1
-    assert re.search(r"\b7\b.*tracepoints had no room|no room\D*7\b", str(trace.gaps)), trace.gaps
+    assert [(gap.reason, gap.count) for gap in trace.gaps] == [("tracepoints had no room", 7)]
 
 
 @either_output

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <clocale>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <utility>
 

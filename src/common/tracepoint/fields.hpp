@@ -5,7 +5,7 @@
 
 #include <bit>
 #include <charconv>
-#include <fmt/format.h>
+#include <cstdlib>
 #include <span>
 
 namespace drvtrace::tracepoint {

@@ -1,6 +1,7 @@
 #include "common/tracepoint/printer.hpp"
 
 #include <algorithm>
+#include <fmt/format.h>
 
 namespace drvtrace::tracepoint {
 namespace {
@@ -203,11 +204,9 @@ printer::append_fields(const event &event, bool as_columns)
       }
    };
    if (event.tp.unstructured)
-      with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_PRINT,
-                  append_text);
+      event.with_printed_fields(U_TRACE_BACKEND_PRINT, append_text);
    else
-      with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_PRINT,
-                  append_pairs);
+      event.with_printed_fields(U_TRACE_BACKEND_PRINT, append_pairs);
 }
 
 void
@@ -271,7 +270,7 @@ printer::print_json(const event &event)
             batch.advance_to(put(at, "\", "));
          }
       };
-      with_fields(event.tp.print, event.payload, event.indirect, U_TRACE_BACKEND_JSON, append);
+      event.with_printed_fields(U_TRACE_BACKEND_JSON, append);
       out = batch.room(line_room) - 2; // over the last ", "
    }
    batch.advance_to(put(out, "}\n}\n,\n"));

@@ -10,6 +10,12 @@ struct event {
    const void *payload;
    const void *indirect;
    uint64_t time_ns;
+
+   template <typename Function>
+   void with_printed_fields(u_trace_backend_type backend, Function function) const
+   {
+      with_fields(tp.print, payload, indirect, backend, function);
+   }
 };
 
 // Prints timestamps, and keeps the digits that change only ten times a second.

@@ -3,6 +3,7 @@
 #include "util/log.hpp"
 
 #include <algorithm>
+#include <fmt/format.h>
 
 namespace drvtrace::tracepoint {
 namespace {

@@ -151,10 +151,11 @@ resolver::deliver_events(const batch &batch)
             batch.observer->on_event(event);
       }
    }
-   if (text && batch.dropped)
-      text->print({dropped_tracepoint, &batch.dropped, nullptr, last_ns}, 0);
-   if (text)
+   if (text) {
+      if (batch.dropped)
+         text->print({dropped_tracepoint, &batch.dropped, nullptr, last_ns}, 0);
       text->end_batch(std::max(last_ns, first_ns) - first_ns);
+   }
 }
 
 void

@@ -23,13 +23,22 @@ constexpr trace_word trace_words[] = {
    {"print", U_TRACE_TYPE_PRINT},
    {"print_json", U_TRACE_TYPE_PRINT_JSON},
    {"print_csv", U_TRACE_TYPE_PRINT_CSV},
+   {"print_csv_table", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_TABLE},
    {"perfetto", U_TRACE_TYPE_PERFETTO_ENV},
    {"markers", U_TRACE_TYPE_MARKERS},
    {"indirects", U_TRACE_TYPE_INDIRECTS},
-   {"print_csv_table", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_TABLE},
    {"ranges", U_TRACE_TYPE_RANGES},
    {"all", 0xff & ~U_TRACE_TYPE_PERFETTO_ACTIVE},
 };
+
+std::string
+known_words()
+{
+   std::string list;
+   for (const trace_word &known : trace_words)
+      list.append(list.empty() ? "" : ", ").append(known.word);
+   return list;
+}
 
 } // namespace
 
@@ -43,16 +52,14 @@ read_enabled_traces()
 
    uint32_t bits = 0;
    for (const std::string &word : split_words(text)) {
-      constexpr const char *choices =
-         "print, print_json, print_csv, print_csv_table, perfetto, markers, indirects, "
-         "ranges or all";
       const auto *known = std::ranges::find(trace_words, word, &trace_word::word);
       if (known != std::end(trace_words))
          bits |= known->bits;
       else if (word == "help")
-         log_error_once("MESA_GPU_TRACES takes %s", choices);
+         log_error_once("MESA_GPU_TRACES takes %s", known_words().c_str());
       else if (word != "0" && word != "none")
-         log_error_once("ignoring '%s' in MESA_GPU_TRACES: use %s", word.c_str(), choices);
+         log_error_once("ignoring '%s' in MESA_GPU_TRACES: use one of %s", word.c_str(),
+                        known_words().c_str());
    }
    return bits;
 }
