@@ -190,7 +190,7 @@ u_trace_string(const char *string)
 #define U_TRACE_IS_DEFINED(callback) true
 #else
 #define U_TRACE_CALLBACK __attribute__((weak))
-#define U_TRACE_IS_DEFINED(callback) (callback != NULL)
+#define U_TRACE_IS_DEFINED(callback) ((callback) != NULL)
 #endif
 
 #ifdef __cplusplus
