@@ -1,7 +1,7 @@
 // When a file is saved, and which moment it shows.
 #include "traced.hpp"
 
-#include <sys/stat.h>
+#include <filesystem>
 #include <sys/wait.h>
 #include <thread>
 
@@ -129,7 +129,7 @@ trace_time_is_real_time(void **)
    const uint64_t before_last = drvtrace_now_ns();
    drvtrace_memory_log_snapshot(device.memory, "last");
    const uint64_t after_last = drvtrace_now_ns();
-   harness_sleep_ms(20);
+   device.let_pass(20);
 
    const saved_trace trace = device.capture();
    const auto &snapshots = trace.container.snapshots;
@@ -154,12 +154,11 @@ the_whole_run_stays_within_the_cap(void **)
    device.create(1, 4096);
    device.bind(1, 1);
    device.name(1, "from the start");
-   for (int round = 0; round < 80; round++) {
-      device.churn(1, 500);
-      harness_sleep_ms(10);
-      struct stat info;
-      if (const char *path = harness_file("*.rmv", 0); path && stat(path, &info) == 0)
-         assert_in_range(info.st_size, 1, 256 << 10);
+   // 60 kB a round, so that the file both grows and is replaced.
+   for (int round = 0; round < 10; round++) {
+      device.churn(1, 1500);
+      device.await_update();
+      assert_in_range(std::filesystem::file_size(harness_file("*.rmv", 0)), 1, 256 << 10);
    }
    device.finish();
 
@@ -196,7 +195,7 @@ an_unwritable_folder_gets_one_line(void **)
    harness_divert_stderr();
    traced device(true);
    device.allocate(1, 4096);
-   harness_sleep_ms(150);
+   device.await_update();
    device.churn(1, 10);
    device.finish();
    assert_int_equal(harness_occurrences(harness_stderr(), "\n"), 1);
@@ -206,19 +205,19 @@ an_unwritable_folder_gets_one_line(void **)
 void
 threads_may_end_and_children_fork(void **)
 {
-   const traced device;
+   const traced device(false, "1M");
    for (uint64_t handle = 1; handle <= 200; handle++)
       std::thread([&] { device.allocate(handle, 4096); }).join();
    const pid_t child = fork();
    if (!child) {
-      device.churn(1, 200'000); // more than the queue holds, with nobody to read it
+      device.churn(1, 500'000); // more than the queue holds, with nobody to read it
       _exit(0);
    }
    int status = -1;
    waitpid(child, &status, 0);
    assert_int_equal(status, 0);
 
-   harness_sleep_ms(1100); // until the lanes have been freed
+   device.let_pass(1000); // until the lanes have been freed
    std::thread([&] { device.allocate(201, 4096); }).join();
    assert_int_equal(device.capture().allocations.size(), 201);
 }

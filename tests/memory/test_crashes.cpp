@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <thread>
 
 namespace {
 
@@ -44,22 +45,25 @@ every_write_leaves_a_valid_file(void **)
    traced device(true);
    device.allocate(1, 4096);
    for (uint64_t handle = 1; handle <= 4; handle++) {
-      device.create(handle, 16);
+      device.create(handle, 16, DRVTRACE_RESOURCE_EVENT);
       device.churn(1, 150 * (handle % 3));
       drvtrace_memory_log_snapshot(device.memory, "step");
-      harness_sleep_ms(320);
+      device.await_update();
    }
    device.finish();
    keeps_states = false;
 
    assert_true(states.size() >= 4);
-   size_t resources = 0;
+   ptrdiff_t events = 0;
    for (const std::string &state : states) {
       std::ofstream("state", std::ios::binary) << state;
-      const size_t now = saved_trace("state").resources.size();
-      assert_true(now >= std::exchange(resources, now));
+      // An update in the middle of the churn has a buffer too.
+      const ptrdiff_t now = std::ranges::count(saved_trace("state").resources,
+                                               DRVTRACE_RESOURCE_EVENT, &saved_resource::type);
+      assert_in_range(now, events, events + 1);
+      events = now;
    }
-   assert_int_equal(resources, 4);
+   assert_int_equal(events, 4);
    assert_int_equal(traced::take_file().container.snapshots.size(), 4);
 }
 
@@ -72,6 +76,7 @@ a_full_disk_leaves_what_was_written(void **)
    harness_wait_for(harness_count_files("*.rmv") == 1);
    disk_is_full = true;
    device.churn(1, 10'000);
+   device.await_update();
    device.finish();
    disk_is_full = false;
    assert_int_equal(harness_occurrences(harness_stderr(), "free some space"), 1);
@@ -80,7 +85,7 @@ a_full_disk_leaves_what_was_written(void **)
 }
 
 void
-a_killed_process_loses_at_most_a_second(void **)
+a_killed_process_loses_only_the_last_interval(void **)
 {
    for (const int signal : {SIGKILL, SIGABRT}) {
       const pid_t child = fork();
@@ -88,19 +93,22 @@ a_killed_process_loses_at_most_a_second(void **)
          const traced device(true, signal == SIGKILL ? "64K" : "64M");
          device.allocate(1, 4096);
          device.churn(1, 2000);
-         harness_sleep_ms(100);
+         device.await_update();
          device.create(1, 16);
-         device.name(1, "a second before");
-         for (const uint64_t end = drvtrace_now_ns() + 1'000'000'000; drvtrace_now_ns() < end;
-              harness_sleep_ms(1))
-            device.churn(1, 20);
+         device.name(1, "an interval before");
+         // It dies at work.
+         std::thread([&] {
+            for (;; harness_sleep_ms(1))
+               device.churn(1, 20);
+         }).detach();
+         device.await_update();
          ::signal(signal, SIG_DFL);
          raise(signal);
       }
       int status = 0;
       waitpid(child, &status, 0);
       assert_int_equal(WTERMSIG(status), signal);
-      traced::take_file().named("a second before");
+      traced::take_file().named("an interval before");
    }
 }
 
@@ -111,7 +119,7 @@ main()
 {
    const CMUnitTest tests[] = {
       // First, while the process has no other thread to lose in the fork.
-      harness_test(a_killed_process_loses_at_most_a_second),
+      harness_test(a_killed_process_loses_only_the_last_interval),
       harness_test(every_write_leaves_a_valid_file),
       harness_test(a_full_disk_leaves_what_was_written),
    };

@@ -127,7 +127,7 @@ a_handle_passes_between_threads(void **)
          step % 3 == 0   ? device.create(1, 16)
          : step % 3 == 1 ? device.bind(1, 1)
                          : device.destroy(1);
-         turn.store(step + 1, std::memory_order_release);
+         turn = step + 1; // a weaker store could pass the check for waiters
          turn.notify_one();
       }
    };
@@ -141,17 +141,29 @@ a_handle_passes_between_threads(void **)
    assert_int_equal(trace.resources.size(), 0);
 }
 
+// With the session's thread stopped, the logging threads have to work off the records themselves.
 void
 a_flood_loses_nothing(void **)
 {
-   const traced device;
+   const traced device(false, "16M");
    device.allocate(1, 4096);
    {
-      std::vector<std::jthread> threads(4);
-      for (std::jthread &thread : threads)
-         thread = std::jthread([&] { device.churn(1, 50'000); });
+      const std::lock_guard stopped(device.stall);
+      std::vector<std::jthread> threads;
+      for (uint64_t thread = 0; thread < 4; thread++) {
+         threads.emplace_back([&, thread] {
+            const std::string name(1000, 'n');
+            for (uint64_t handle = 1 + thread; handle <= 12'000; handle += 4) {
+               device.create(handle, 16);
+               device.name(handle, name.c_str());
+               device.bind(handle, 1);
+            }
+         });
+      }
    }
-   assert_int_equal(device.capture().all<drvtrace::rmv::resource_bind>().size(), 200'000);
+   const saved_trace trace = device.capture();
+   assert_int_equal(trace.all<drvtrace::rmv::resource_bind>().size(), 12'000);
+   assert_int_equal(std::ranges::count(trace.resources, true, &saved_resource::bound), 12'000);
 }
 
 } // namespace

@@ -31,9 +31,9 @@ names_of_any_length(void **)
 void
 the_last_name_within_a_tick_wins(void **)
 {
+   const uint64_t begin_ns = drvtrace_now_ns();
    const traced device;
    device.create(1, 16);
-   const uint64_t begin_ns = drvtrace_now_ns();
    for (int i = 0; i <= 20'000; i++)
       device.name(1, std::to_string(i).c_str());
    const saved_trace trace = device.capture();

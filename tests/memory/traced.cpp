@@ -1,5 +1,7 @@
 #include "traced.hpp"
 
+#include "drvtrace/source.h"
+
 using namespace drvtrace::tools;
 
 saved_trace::saved_trace(const std::string &path) : bytes(drvtrace::read_small_file(path, 1 << 30))
@@ -44,7 +46,23 @@ traced::traced(bool whole_run, const char *history, const char *name)
    session = drvtrace_session_create(&session_params);
    memory = drvtrace_memory_create(session, &params);
    assert_non_null(memory);
+
+   const drvtrace_source follower = {.name = "follower", .data = this, .tick = [](void *data) {
+                                        traced &self = *static_cast<traced *>(data);
+                                        const std::lock_guard lock(self.stall);
+                                        self.ticks++;
+                                     }};
+   assert_true(drvtrace_session_add_source(session, &follower));
    drvtrace_session_start(session);
+}
+
+void
+traced::let_pass(unsigned ms) const
+{
+   harness_sleep_ms(ms);
+   // The first may have begun too early.
+   const unsigned wanted = ticks + 2;
+   harness_wait_for(ticks >= wanted);
 }
 
 void

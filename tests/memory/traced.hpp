@@ -7,6 +7,9 @@
 
 #include "harness.h"
 
+#include <atomic>
+#include <mutex>
+
 struct saved_resource {
    std::string name;
    unsigned type;
@@ -63,6 +66,11 @@ public:
    // Creates, binds and destroys buffers, under a handle of its own.
    void churn(uint64_t allocation, unsigned count) const;
 
+   // Returns once the session's thread has done all that is due `ms` from now.
+   void let_pass(unsigned ms) const;
+   // The same for the interval at which the whole run's file is brought up to date.
+   void await_update() const { let_pass(250); }
+
    // Triggers, and takes the file.
    saved_trace capture() const;
    // Waits for the only file, reads it and removes it.
@@ -71,4 +79,9 @@ public:
 
    drvtrace_session *session;
    drvtrace_memory *memory;
+   // Holding it stops the session's thread after its next tick.
+   mutable std::mutex stall;
+
+private:
+   std::atomic<unsigned> ticks = 0;
 };
