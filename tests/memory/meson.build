@@ -10,7 +10,7 @@ dep_memory_test = declare_dependency(
   dependencies: [dep_test, dep_rmv_reader],
 )
 
-foreach name : ['limits', 'captures', 'histories', 'crashes', 'descriptions']
+foreach name : ['queue', 'limits', 'captures', 'histories', 'crashes', 'descriptions']
   test(
     'memory ' + name,
     executable(

@@ -39,8 +39,9 @@ allocations::add(const drvtrace_allocation_info &info)
    if (!info.size)
       return true;
 
+   last_serial = last_serial % UINT32_MAX + 1;
    allocation fresh = {info.handle,
-                       ++made,
+                       last_serial,
                        info.address & last_address,
                        info.size,
                        std::min(info.heap, DRVTRACE_HEAP_NONE),

@@ -17,12 +17,9 @@ struct handle_hash {
    }
 };
 
-template <typename Value>
-using handle_map = tsl::robin_map<uint64_t, Value, handle_hash>;
-
 struct allocation {
    uint64_t handle;
-   uint64_t serial;
+   uint32_t serial; // tells it from an earlier one with its handle; never 0
    uint64_t address;
    uint64_t size; // as logged
    drvtrace_heap heap;
@@ -81,9 +78,9 @@ private:
 
    history *const out;
    std::map<uint64_t, allocation> by_address;
-   handle_map<allocation *> by_handle;
+   tsl::robin_map<uint64_t, allocation *, handle_hash> by_handle;
    usage_by_heap bytes = {};
-   uint64_t made = 0;
+   uint32_t last_serial = 0;
    std::mt19937_64 random;
 };
 

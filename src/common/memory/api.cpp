@@ -7,13 +7,12 @@ using namespace drvtrace::memory;
 
 namespace {
 
-template <typename Payload>
 [[gnu::always_inline]] inline void
-log(drvtrace_memory *memory, record_kind kind, const Payload &payload, uint32_t value = 0,
-    size_t size = sizeof(Payload))
+log(drvtrace_memory *memory, record_kind kind, const record_words &words,
+    const void *bytes = nullptr)
 {
    if (memory)
-      memory->queue.append(kind, value, size, [&](void *out) { memcpy(out, &payload, size); });
+      memory->queue.append(kind, words, bytes);
 }
 
 // Cuts `text` to `limit` bytes, between two UTF-8 characters.
@@ -26,9 +25,7 @@ log_text(drvtrace_memory *memory, record_kind kind, uint64_t handle, const char 
    size_t length = strnlen(text, limit);
    while (length > limit - 3 && (text[length] & 0xc0) == 0x80)
       length--;
-   memory->queue.append(kind, length, sizeof(handle) + length, [&](void *out) {
-      memcpy(mempcpy(out, &handle, sizeof(handle)), text, length);
-   });
+   log(memory, kind, {length, handle}, text);
 }
 
 drvtrace_memory &
@@ -59,7 +56,7 @@ source_of(drvtrace_memory *memory)
          tracer(data).begin_whole_run(*capture);
    };
    source.past_ends = [](void *data, drvtrace_capture *capture) {
-      log(&tracer(data), record_trigger, uint64_t(uintptr_t(capture)), capture->reason);
+      log(&tracer(data), record_trigger, {uintptr_t(capture), capture->reason});
    };
    source.save = [](void *data, drvtrace_capture *capture, bool) {
       tracer(data).save(*capture);
@@ -110,38 +107,38 @@ drvtrace_memory_create(drvtrace_session *session, const drvtrace_memory_params *
 void
 drvtrace_memory_log_allocate(drvtrace_memory *memory, const drvtrace_allocation_info *info)
 {
-   log(memory, record_allocate, *info);
+   log(memory, record_allocate, {sizeof(*info)}, info);
 }
 
 void
 drvtrace_memory_log_free(drvtrace_memory *memory, uint64_t allocation)
 {
-   log(memory, record_free, allocation);
+   log(memory, record_free, {allocation});
 }
 
 void
 drvtrace_memory_log_cpu_map(drvtrace_memory *memory, uint64_t allocation, bool mapped)
 {
-   log(memory, record_cpu_map, allocation, mapped);
+   log(memory, record_cpu_map, {allocation, mapped});
 }
 
 void
 drvtrace_memory_log_residency(drvtrace_memory *memory, uint64_t allocation, bool resident)
 {
-   log(memory, record_residency, allocation, resident);
+   log(memory, record_residency, {allocation, resident});
 }
 
 void
 drvtrace_memory_log_pages(drvtrace_memory *memory, uint64_t address, uint64_t size,
                           drvtrace_heap heap)
 {
-   log(memory, record_pages, page_range{address, size}, heap);
+   log(memory, record_pages, {address, size, heap});
 }
 
 void
 drvtrace_memory_log_failure(drvtrace_memory *memory, uint64_t size)
 {
-   log(memory, record_failure, size);
+   log(memory, record_failure, {size});
    if (memory)
       drvtrace_session_trigger(&memory->session, DRVTRACE_REASON_OUT_OF_MEMORY);
 }
@@ -149,24 +146,25 @@ drvtrace_memory_log_failure(drvtrace_memory *memory, uint64_t size)
 void
 drvtrace_memory_log_create(drvtrace_memory *memory, const drvtrace_resource_info *info)
 {
-   // Buffers are by far the most frequent, and use little of the struct.
-   if (info->type == DRVTRACE_RESOURCE_BUFFER)
-      log(memory, record_create, *info, 0,
-          offsetof(drvtrace_resource_info, buffer) + sizeof(info->buffer));
+   if (buffer_traits::suffice_for(*info))
+      log(memory, record_buffer, {info->handle, info->size, buffer_traits::of(*info)});
    else
-      log(memory, record_create, *info);
+      log(memory, record_create, {sizeof(*info)}, info);
 }
 
 void
 drvtrace_memory_log_destroy(drvtrace_memory *memory, uint64_t resource)
 {
-   log(memory, record_destroy, resource);
+   log(memory, record_destroy, {resource});
 }
 
 void
 drvtrace_memory_log_bind(drvtrace_memory *memory, const drvtrace_bind_info *info)
 {
-   log(memory, record_bind, *info);
+   if (info->kind == DRVTRACE_BIND_ALLOCATION && !info->size && !info->part)
+      log(memory, record_bind, {info->resource, info->base, info->offset});
+   else
+      log(memory, record_other_bind, {sizeof(*info)}, info);
 }
 
 void
@@ -193,7 +191,7 @@ void
 drvtrace_memory_log_mark(drvtrace_memory *memory, drvtrace_mark mark)
 {
    if (memory && memory->writes_files)
-      memory->queue.append(record_mark, mark, 0, [](void *) {});
+      log(memory, record_mark, {mark});
 }
 
 void

@@ -87,7 +87,7 @@ describe_command_buffer(describer &out, const drvtrace_command_buffer_info &info
 } // namespace
 
 bool
-describe_other(const drvtrace_resource_info &info, description &result)
+describe(const drvtrace_resource_info &info, description &result)
 {
    using rmv::resource_create;
    describer out;
@@ -97,6 +97,11 @@ describe_other(const drvtrace_resource_info &info, description &result)
    switch (type) {
    case DRVTRACE_RESOURCE_IMAGE:
       describe_image(out, info.image, info.size);
+      break;
+   case DRVTRACE_RESOURCE_BUFFER:
+      out.put(rmv::buffer::flags, info.buffer.flags);
+      out.put(rmv::buffer::usage, info.buffer.usage);
+      out.put(rmv::buffer::size, info.size);
       break;
    case DRVTRACE_RESOURCE_HEAP:
       out.put(rmv::heap::size, info.size);
@@ -130,8 +135,11 @@ describe_other(const drvtrace_resource_info &info, description &result)
       type = DRVTRACE_RESOURCE_MISC;
    }
 
-   result.token = out.token;
-   result.token.words[0] |= create_token(info, type).words[0];
+   result.token =
+      out.token.set(rmv::token_type, resource_create::type)
+         .set(resource_create::owner, info.internal ? rmv::driver_owner : 0)
+         .set(resource_create::commit, info.sparse ? resource_create::virtual_commit : 0)
+         .set(resource_create::resource_type, type);
    result.size = resource_create::bytes + rmv::resource_kinds[type].description_size +
                  entries * rmv::descriptor_pool::entry_size;
    return out.exact;

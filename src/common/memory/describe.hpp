@@ -11,37 +11,38 @@ struct description {
    uint8_t size;
 };
 
-bool describe_other(const drvtrace_resource_info &info, description &out);
-
-// The fields that all types have.
-[[gnu::always_inline]] inline rmv::token<56>
-create_token(const drvtrace_resource_info &info, drvtrace_resource_type type)
-{
-   using rmv::resource_create;
-   return rmv::token<56>()
-      .set(rmv::token_type, resource_create::type)
-      .set(resource_create::owner, info.internal ? rmv::driver_owner : 0)
-      .set(resource_create::commit, info.sparse ? resource_create::virtual_commit : 0)
-      .set(resource_create::resource_type, type);
-}
-
 // Returns whether every value fitted its field. One that does not becomes the largest that does.
-[[gnu::always_inline]] inline bool
-describe(const drvtrace_resource_info &info, description &out)
-{
-   using rmv::buffer;
-   if (info.type != DRVTRACE_RESOURCE_BUFFER)
-      return describe_other(info, out);
-   const auto token = create_token(info, DRVTRACE_RESOURCE_BUFFER)
-                         .set(buffer::flags, info.buffer.flags)
-                         .set(buffer::usage, info.buffer.usage)
-                         .set(buffer::size, info.size);
-   out.size =
-      rmv::resource_create::bytes + rmv::resource_kinds[DRVTRACE_RESOURCE_BUFFER].description_size;
-   out.token.words[0] = token.words[0];
-   out.token.words[1] = token.words[1];
-   out.token.words[2] = token.words[2];
-   return info.buffer.flags <= buffer::flags.max() && info.buffer.usage <= buffer::usage.max();
-}
+bool describe(const drvtrace_resource_info &info, description &out);
+
+// Buffers are by far the most frequent, so the usual one is described by its size and these bits:
+// its flags, its usage, and whether it is the driver's.
+struct buffer_traits {
+   static constexpr unsigned bits = 25;
+
+   static bool suffice_for(const drvtrace_resource_info &info)
+   {
+      return info.type == DRVTRACE_RESOURCE_BUFFER && !info.sparse &&
+             info.buffer.flags <= rmv::buffer::flags.max() &&
+             info.buffer.usage <= rmv::buffer::usage.max();
+   }
+   static uint32_t of(const drvtrace_resource_info &info)
+   {
+      return info.buffer.usage | info.buffer.flags << 16 | info.internal << 24;
+   }
+   static bool is_internal(uint32_t traits) { return traits >> 24; }
+
+   [[gnu::always_inline]] static auto token(uint32_t traits, uint64_t size)
+   {
+      using rmv::resource_create;
+      constexpr rmv::resource_kind kind = rmv::resource_kinds[DRVTRACE_RESOURCE_BUFFER];
+      return rmv::token<resource_create::bytes + kind.description_size>()
+         .set(rmv::token_type, resource_create::type)
+         .set(resource_create::owner, is_internal(traits) ? rmv::driver_owner : 0)
+         .set(resource_create::resource_type, DRVTRACE_RESOURCE_BUFFER)
+         .set(rmv::buffer::usage, traits)
+         .set(rmv::buffer::flags, traits >> 16)
+         .set(rmv::buffer::size, size);
+   }
+};
 
 } // namespace drvtrace::memory

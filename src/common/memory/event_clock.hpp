@@ -2,7 +2,8 @@
 
 #include "util/clock.hpp"
 
-#include <algorithm>
+#include <atomic>
+#include <deque>
 
 namespace drvtrace::memory {
 
@@ -12,43 +13,43 @@ class event_clock {
 public:
    event_clock();
 
-   // Not earlier than any load before it. Thread-safe.
-   uint64_t ticks() const
+   // Never goes back, and is not earlier than any load before it. Thread-safe.
+   uint64_t ticks()
    {
 #if defined(__x86_64__) || defined(__i386__)
-      if (counter) [[likely]] {
+      if (uses_counter.load(std::memory_order_relaxed)) [[likely]] {
+         const uint64_t floor = sampled_ticks.load(std::memory_order_relaxed);
          asm volatile("lfence" ::: "memory");
-         return __builtin_ia32_rdtsc();
+         if (const uint64_t count = __builtin_ia32_rdtsc(); count >= floor) [[likely]]
+            return count;
+         uses_counter = false; // a suspend has reset it
       }
 #endif
-      return now_ns();
+      return after_any_count + now_ns();
    }
 
    // The rest are for one thread at a time.
 
-   // Returns the present ticks, and prepares to_ns for those since the last call to `advance`.
+   // Notes how ticks and nanoseconds stand, and returns the ticks.
    uint64_t sample();
-   void advance()
+   // For ticks up to the last sample, in rising order. Forgets the samples before them.
+   uint64_t to_ns(uint64_t ticks);
+   size_t bytes_held() const
    {
-      origin = latest;
-   }
-
-   uint64_t to_ns(uint64_t ticks) const
-   {
-      const auto since = std::max(int64_t(ticks - origin.ticks), int64_t(0));
-      return std::min(origin.ns + int64_t(double(since) * ns_per_tick), latest.ns);
+      return samples.size() * sizeof(reading);
    }
 
 private:
+   static constexpr uint64_t after_any_count = uint64_t(1) << 63;
+
    struct reading {
       uint64_t ticks, ns;
    };
 
-   bool counter = false;
+   std::atomic<bool> uses_counter = false;
+   std::atomic<uint64_t> sampled_ticks = 0;
    // Off the cache line that every logging thread reads.
-   alignas(64) reading origin = {};
-   reading latest = {};
-   double ns_per_tick = 0;
+   alignas(64) std::deque<reading> samples;
 };
 
 } // namespace drvtrace::memory

@@ -43,21 +43,15 @@ public:
    uint64_t time() const { return now; }
 
    template <size_t Bytes>
-   [[gnu::always_inline]] void add(rmv::token<Bytes> token)
+   [[gnu::always_inline]] void add(rmv::token<Bytes> token, size_t size = Bytes)
    {
-      char *out = reserve(sizeof(token), Bytes);
+      if (now != written || size_t(block_end - cursor) < sizeof(token)) [[unlikely]]
+         prepare(sizeof(token));
+      char *out = std::exchange(cursor, cursor + size);
       // Word by word: a wider copy would stall on the stores that have just built the token.
 #pragma GCC unroll 3
       for (size_t i = 0; i < token.words.size(); i++)
          memcpy(out + i * sizeof(uint64_t), &token.words[i], sizeof(uint64_t));
-   }
-
-   // Adds a token of `size` bytes, for which the caller may write up to `room`.
-   [[gnu::always_inline]] char *reserve(size_t room, size_t size)
-   {
-      if (now != written || size_t(block_end - cursor) < room) [[unlikely]]
-         prepare(room);
-      return std::exchange(cursor, cursor + size);
    }
 
    // Returns the token, which may be withdrawn for as long as time() stays the same.

@@ -7,23 +7,10 @@
 namespace drvtrace::memory {
 namespace {
 
-// A logging thread may have to wait for one batch, or read one itself.
-constexpr size_t batch_size = 4096;
+// Records that are closer than this, a few microseconds, share their time.
+constexpr uint64_t ticks_per_step = 8192;
 // Beyond this many between two ticks, only each heap's latest value is kept.
 constexpr size_t max_samples = 1024;
-
-template <typename Payload>
-const Payload &
-payload(const record &of)
-{
-   return *reinterpret_cast<const Payload *>(&of + 1);
-}
-
-std::string_view
-text_of(const record &of)
-{
-   return {&payload<char>(of) + sizeof(uint64_t), of.value};
-}
 
 } // namespace
 
@@ -52,94 +39,102 @@ model::sample_usage()
 [[gnu::always_inline]] inline void
 model::apply(const record &next)
 {
+   const record_words &words = next.words;
    switch (next.kind) {
-   case record_create:
-      active |= !payload<drvtrace_resource_info>(next).internal;
-      clamped += !objects.create(payload<drvtrace_resource_info>(next));
+   case record_buffer:
+      active |= !buffer_traits::is_internal(words[2]);
+      objects.create_buffer(words[0], words[1], words[2]);
       break;
+   case record_create: {
+      const auto info = next.info<drvtrace_resource_info>();
+      active |= !info.internal;
+      clamped += !objects.create(info);
+      break;
+   }
    case record_bind:
-      clamped += !objects.bind(payload<drvtrace_bind_info>(next));
+      clamped += !objects.bind({words[0], words[1], words[2]});
+      break;
+   case record_other_bind:
+      clamped += !objects.bind(next.info<drvtrace_bind_info>());
       break;
    case record_destroy:
-      if (objects.destroy(payload<uint64_t>(next)))
+      if (objects.destroy(words[0]))
          sample_usage();
       break;
    case record_name:
-      objects.rename(payload<uint64_t>(next), text_of(next));
+      objects.rename(words[1], next.text());
       break;
-   case record_allocate:
-      active |= !payload<drvtrace_allocation_info>(next).internal;
-      dropped += !memory.add(payload<drvtrace_allocation_info>(next));
+   case record_allocate: {
+      const auto info = next.info<drvtrace_allocation_info>();
+      active |= !info.internal;
+      dropped += !memory.add(info);
       sample_usage();
       break;
+   }
    case record_free:
-      memory.remove(payload<uint64_t>(next));
+      memory.remove(words[0]);
       sample_usage();
       break;
    case record_cpu_map:
-      memory.set_cpu_mapped(payload<uint64_t>(next), next.value);
+      memory.set_cpu_mapped(words[0], words[1]);
       break;
    case record_residency:
-      memory.set_resident(payload<uint64_t>(next), next.value);
+      memory.set_resident(words[0], words[1]);
       break;
    case record_pages:
-      if (const auto [address, size] = payload<page_range>(next); pages)
-         dropped += !pages->update(address, size, drvtrace_heap(next.value));
+      if (pages)
+         dropped += !pages->update(words[0], words[1], drvtrace_heap(words[2]));
       break;
    case record_mark:
       active = true;
       if (past)
-         past->add(rmv::blank<rmv::misc>().set(rmv::misc::kind, next.value));
+         past->add(rmv::blank<rmv::misc>().set(rmv::misc::kind, words[0]));
       break;
    case record_snapshot:
       active = true;
       if (past)
-         past->add_snapshot(std::string(next.value ? text_of(next) : "Snapshot"));
+         past->add_snapshot(std::string(next.text().empty() ? "Snapshot" : next.text()));
       break;
    case record_failure:
       active = true;
-      failed_size = payload<uint64_t>(next);
+      failed_size = words[0];
       break;
    case record_trigger:
-      triggered[payload<uint64_t>(next)] = cut_for(drvtrace_reason(next.value));
+      triggered[words[0]] = cut_for(drvtrace_reason(words[1]));
       break;
    }
 }
 
-// With many resources alive, each record would wait for its own cache miss. Here they overlap.
 void
-model::warm_up(std::string_view records) const
+model::set_time(uint64_t ns)
 {
-   while (objects.outgrows_cache() && !records.empty()) {
-      const auto &next = *reinterpret_cast<const record *>(records.data());
-      if (next.kind == record_create || next.kind == record_destroy)
-         objects.prefetch(payload<uint64_t>(next)); // both start with the handle
-      records.remove_prefix(next.size);
-   }
+   time_ns = ns;
+   if (past)
+      past->set_time(ns);
 }
 
 uint64_t
 model::read(record_queue &queue)
 {
-   const auto set_time = [&](uint64_t ns) {
-      time_ns = ns;
-      if (past)
-         past->set_time(ns);
-   };
-   const auto reached = queue.read(
-      batch_size, set_time, [&](std::string_view records) { warm_up(records); },
-      [&](const record &next) {
-         events++;
-         try {
-            if (past && past->full()) [[unlikely]]
-               fold();
-            apply(next);
-         } catch (const std::bad_alloc &) {
-            dropped++;
-         }
-      });
-   set_time(reached.ns);
-   return reached.ticks;
+   const auto [records, reached] = queue.read();
+   objects.prefetch(records);
+   uint64_t next_step = 0;
+   for (const record &next : records) {
+      if (next.ticks >= next_step) [[unlikely]] {
+         next_step = next.ticks + ticks_per_step;
+         set_time(queue.to_ns(next.ticks));
+      }
+      try {
+         if (past && past->full()) [[unlikely]]
+            fold();
+         apply(next);
+      } catch (const std::bad_alloc &) {
+         dropped++;
+      }
+   }
+   events += records.size();
+   set_time(queue.to_ns(reached));
+   return reached;
 }
 
 void

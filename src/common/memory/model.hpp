@@ -10,27 +10,6 @@ struct drvtrace_capture;
 
 namespace drvtrace::memory {
 
-// With what each has as its `value`, and as its payload.
-enum record_kind : uint16_t {
-   record_allocate,  // -, drvtrace_allocation_info
-   record_free,      // -, handle
-   record_cpu_map,   // mapped, handle
-   record_residency, // resident, handle
-   record_pages,     // heap, page_range
-   record_create,    // -, the used part of a drvtrace_resource_info
-   record_bind,      // -, drvtrace_bind_info
-   record_destroy,   // -, handle
-   record_name,      // length, handle and text
-   record_mark,      // mark, -
-   record_snapshot,  // length, an unused handle and text
-   record_failure,   // -, size
-   record_trigger,   // reason, the capture's address
-};
-
-struct page_range {
-   uint64_t address, size;
-};
-
 struct usage_sample {
    unsigned heap; // or allocations::imported_usage
    uint64_t time_ns;
@@ -65,7 +44,7 @@ public:
 
 private:
    void apply(const record &next);
-   void warm_up(std::string_view records) const;
+   void set_time(uint64_t ns);
    void sample_usage();
    void fold();
    cut cut_for(drvtrace_reason reason);

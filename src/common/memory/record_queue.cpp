@@ -1,82 +1,121 @@
 #include "common/memory/record_queue.hpp"
 
-#include "util/log.hpp"
 #include "util/process.hpp"
 
+#include <algorithm>
 #include <csignal>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace drvtrace::memory {
 namespace {
 
-constexpr size_t chunks_per_wake = 16;
-constexpr size_t max_full_chunks = 96;
+constexpr size_t chunks_per_wake = 4;
+// How far the reader may fall behind.
+constexpr size_t slack_chunks = 48;
 
 std::atomic<uint32_t> queues_made;
 
 } // namespace
 
-record_queue::record_queue(std::function<void()> wake, std::function<void()> relieve)
+record_queue::chunk *
+record_queue::chunk::map(bool populate)
+{
+   void *pages = mmap(nullptr, sizeof(chunk), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | (populate ? MAP_POPULATE : 0), -1, 0);
+   if (pages == MAP_FAILED)
+      throw std::bad_alloc();
+   return new (pages) chunk;
+}
+
+void
+record_queue::chunk::unmap(chunk *first)
+{
+   while (first)
+      munmap(std::exchange(first, first->next), sizeof(chunk));
+}
+
+record_queue::record_queue(size_t storage, std::function<void()> wake,
+                           std::function<void()> relieve)
    : serial(++queues_made), generation(fork_generation()), wake(std::move(wake)),
-     relieve(std::move(relieve))
+     relieve(std::move(relieve)), storage(storage),
+     max_full_chunks(storage / chunk::size + slack_chunks)
 {
 }
 
 record_queue::~record_queue()
 {
-   const auto free_list = [](chunk *next) {
-      while (next)
-         delete std::exchange(next, next->next);
-   };
-   free_list(spare);
+   chunk::unmap(spare);
+   chunk::unmap(finished);
    for (const auto &each : lanes)
-      free_list(each->head);
+      chunk::unmap(each->head);
 }
 
-record_queue::chunk *
-record_queue::new_chunk_locked()
+record_queue::lane &
+record_queue::own_lane()
 {
-   if (!spare)
-      return new chunk;
-   chunk *result = std::exchange(spare, spare->next);
-   result->used.store(0, std::memory_order_relaxed);
-   result->next.store(nullptr, std::memory_order_relaxed);
-   return result;
+   const std::lock_guard lock(mutex);
+   const auto found = std::ranges::find(lanes, thread_id(), &lane::thread);
+   if (found != lanes.end()) {
+      // It may be that of an ended thread with the same id, whose writes this makes visible.
+      std::ignore = (*found)->tail->end();
+      return **found;
+   }
+   // Most threads log little, and touch one page of their first chunk.
+   std::unique_ptr<chunk, decltype(&chunk::unmap)> first(chunk::map(false), chunk::unmap);
+   lanes.push_back(std::make_unique<lane>(lane{thread_id(), first.get(), {}, first.get()}));
+   std::ignore = first.release();
+   return *lanes.back();
 }
 
 record_queue::chunk *
-record_queue::make_room(uint32_t size) noexcept
+record_queue::take_chunk()
+{
+   if (const std::lock_guard lock(mutex); spare) {
+      spare_chunks--;
+      return new (std::exchange(spare, spare->next)) chunk;
+   }
+   return chunk::map(true); // half the cost of a fault for each page
+}
+
+void
+record_queue::recycle()
+{
+   while (chunk *used = finished) {
+      finished = used->next.exchange(nullptr);
+      max_full_chunks = std::min<size_t>(max_full_chunks, --full_chunks + slack_chunks);
+      if (const std::lock_guard lock(mutex); spare_chunks + full_chunks < slack_chunks) {
+         spare_chunks++;
+         used->next = std::exchange(spare, used);
+         continue;
+      }
+      chunk::unmap(used);
+   }
+}
+
+record_queue::lane *
+record_queue::make_room(size_t room) noexcept
 {
    if (generation != fork_generation())
       return nullptr;
    try {
+      lane &own = own_lane();
+      cache[serial % std::size(cache)] = {serial, &own};
+      if (own.tail->has(room))
+         return &own;
+
       // Dropping a record would make every later capture wrong.
       while (full_chunks >= max_full_chunks)
          relieve();
-
-      std::unique_lock lock(mutex);
-      const uint32_t thread = thread_id();
-      auto found = std::ranges::find(lanes, thread, &lane::thread);
-      if (found == lanes.end()) {
-         std::unique_ptr<chunk> first(new_chunk_locked());
-         found =
-            lanes.insert(found, std::make_unique<lane>(lane{thread, first.get(), first.get()}));
-         std::ignore = first.release();
-      }
-
-      lane &own = **found;
-      bool much_to_read = false;
-      if (own.tail->used + size > sizeof(chunk::bytes)) {
-         chunk *fresh = new_chunk_locked();
-         much_to_read = ++full_chunks % chunks_per_wake == 0;
+      chunk *fresh = take_chunk();
+      const bool much_to_read = ++full_chunks % chunks_per_wake == 0;
+      {
+         const std::lock_guard lock(mutex);
          std::exchange(own.tail, fresh)->next.store(fresh, std::memory_order_release);
       }
-      chunk *tail = own.tail;
-      cache[serial % std::size(cache)] = {serial, tail};
-      lock.unlock();
       if (much_to_read)
          wake();
-      return tail;
+      return &own;
    } catch (const std::exception &) {
       lost_records++;
       return nullptr;
@@ -84,50 +123,96 @@ record_queue::make_room(uint32_t size) noexcept
 }
 
 bool
+record_queue::keep()
+{
+   if (const std::lock_guard lock(mutex);
+       (full_chunks + lanes.size()) * chunk::size + clock.bytes_held() >= storage)
+      return false;
+   clock.sample();
+   return true;
+}
+
+bool
 record_queue::refill(lane &from)
 {
    for (;;) {
-      // In this order: a chunk's size is final once it has a successor.
+      // In this order: a chunk's end is final once it has a successor.
       chunk *next = from.head->next.load(std::memory_order_acquire);
-      from.readable = from.head->used.load(std::memory_order_acquire);
-      from.is_new = from.read < from.readable;
-      if (from.is_new)
+      from.readable = from.head->end();
+      if (from.read != from.readable)
          return true;
       if (!next)
          return false;
-
-      const std::lock_guard lock(mutex);
-      from.head->next.store(spare, std::memory_order_relaxed);
-      spare = std::exchange(from.head, next);
-      from.read = 0;
-      full_chunks--;
+      from.head->next = finished;
+      finished = std::exchange(from.head, next);
+      from.read = next->bytes;
    }
 }
 
-// Whatever led to a record was appended before that record read the clock. So if the lanes are
-// looked at after the horizon is read, no record up to the horizon lacks its causes.
-uint64_t
-record_queue::open_lanes()
+// Each lane's next record is unpacked ahead, for its ticks. Returns the end of what was written.
+record *
+record_queue::read_lane(lane &from, uint64_t until, record *out)
 {
-   const uint64_t horizon = clock.sample();
+   record *const last = &records.back();
+   for (*out = from.next; out != last && out->ticks <= until;) {
+      out++;
+      if (from.read == from.readable && !refill(from)) [[unlikely]] {
+         out->ticks = no_record;
+      } else {
+         __builtin_prefetch(from.read + 512);
+         from.read = from.unpacker.unpack(from.read, *out);
+      }
+   }
+   from.next = *out;
+   return out;
+}
+
+void
+record_queue::open_lanes(uint64_t horizon)
+{
    open.clear();
    {
       const std::lock_guard lock(mutex);
       for (const auto &each : lanes)
-         open.push_back({each.get(), nullptr});
+         open.push_back(each.get());
    }
-   for (cursor &each : open)
-      each.next = peek(*each.source);
+   for (lane *each : open) {
+      if (each->next.ticks == no_record && refill(*each))
+         each->read = each->unpacker.unpack(each->read, each->next);
+   }
+   std::erase_if(open, [&](const lane *each) { return each->next.ticks > horizon; });
+}
 
-   const uint64_t now = clock.ticks();
-   for (cursor &each : open) {
-      // Only a suspend, which may reset the counter, leaves a record in the future.
-      if (each.next && each.next->ticks > now)
-         each.next->ticks = 0;
+record_queue::batch
+record_queue::read()
+{
+   storage = 0;
+   recycle();
+   // Whatever led to a record was appended before that record read the clock. So if the lanes are
+   // looked at after the horizon is read, no record up to the horizon lacks its causes.
+   const uint64_t horizon = clock.sample();
+   open_lanes(horizon);
+
+   record *end = records.data();
+   while (!open.empty()) {
+      // The lane with the earliest record runs until it meets the next earliest.
+      size_t first = 0;
+      uint64_t until = horizon;
+      for (size_t i = 1; i < open.size(); i++) {
+         const size_t later =
+            open[i]->next.ticks < open[first]->next.ticks ? std::exchange(first, i) : i;
+         until = std::min(until, open[later]->next.ticks);
+      }
+      lane &from = *open[first];
+      if (end == &records.back())
+         return {{records.data(), end}, from.next.ticks};
+      end = read_lane(from, until, end);
+      if (from.next.ticks > horizon) {
+         open[first] = open.back();
+         open.pop_back();
+      }
    }
-   std::erase_if(open,
-                 [&](const cursor &each) { return !each.next || each.next->ticks > horizon; });
-   return horizon;
+   return {{records.data(), end}, horizon};
 }
 
 void
@@ -136,9 +221,9 @@ record_queue::reap()
    const std::lock_guard lock(mutex);
    std::erase_if(lanes, [](const std::unique_ptr<lane> &each) {
       const bool ended = tgkill(getpid(), each->thread, 0) != 0 && errno == ESRCH;
-      if (!ended || each->head != each->tail || each->read != each->head->used)
+      if (!ended || each->next.ticks != no_record || each->read != each->tail->end())
          return false;
-      delete each->head;
+      chunk::unmap(each->head);
       return true;
    });
 }

@@ -3,167 +3,130 @@
 #pragma once
 
 #include "common/memory/event_clock.hpp"
+#include "common/memory/record.hpp"
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <string_view>
-#include <utility>
+#include <span>
 #include <vector>
 
 namespace drvtrace::memory {
 
-// The payload follows.
-struct alignas(8) record {
-   uint64_t ticks;
-   uint16_t size; // with this header, a multiple of 8
-   uint16_t kind;
-   uint32_t value;
-};
-
 class record_queue {
 public:
    // Logging threads call `wake` when there is much to read, and `relieve`, which must read, when
-   // the reader is so far behind that the queue is at its limit.
-   record_queue(std::function<void()> wake, std::function<void()> relieve);
+   // the reader is so far behind that the queue is at its limit. Until the first read, that limit
+   // is `storage` bytes higher.
+   record_queue(size_t storage, std::function<void()> wake, std::function<void()> relieve);
    ~record_queue();
 
-   // `fill` writes at most a few kilobytes of payload. Thread-safe.
-   template <typename Fill>
-   [[gnu::always_inline]] void append(uint16_t kind, uint32_t value, size_t payload_size,
-                                      Fill &&fill) noexcept
+   // At most a few kilobytes of `bytes`. Thread-safe.
+   [[gnu::always_inline]] void append(record_kind kind, const record_words &words,
+                                      const void *bytes = nullptr) noexcept
    {
-      const uint32_t size = (sizeof(record) + payload_size + 7) & ~7u;
-      const cached_chunk &cached = cache[serial % std::size(cache)];
-      chunk *tail = cached.tail;
-      if (cached.serial != serial ||
-          tail->used.load(std::memory_order_relaxed) + size > sizeof(tail->bytes)) [[unlikely]] {
-         tail = make_room(size);
-         if (!tail)
+      // First, so that the rest overlaps the wait for the clock.
+      const uint64_t now = clock.ticks();
+      const size_t room = record_codec::max_size + (bytes ? words[0] : 0);
+      const cached_lane &cached = cache[serial % std::size(cache)];
+      lane *own = cached.own;
+      if (cached.serial != serial || !own->tail->has(room)) [[unlikely]] {
+         own = make_room(room);
+         if (!own)
             return;
       }
-      const uint32_t used = tail->used.load(std::memory_order_relaxed);
-      auto *header = new (tail->bytes + used) record{clock.ticks(), uint16_t(size), kind, value};
-      fill(header + 1);
-      tail->used.store(used + size, std::memory_order_release);
+      chunk &tail = *own->tail;
+      const size_t used = tail.used.load(std::memory_order_relaxed);
+      tail.used.store(used + own->packer.pack(tail.bytes + used, now, kind, words, bytes),
+                      std::memory_order_release);
    }
 
    // Records that found no memory. Thread-safe.
    uint64_t lost() const { return lost_records; }
 
    // Thread-safe.
-   uint64_t ticks() const { return clock.ticks(); }
+   uint64_t ticks() { return clock.ticks(); }
 
    // The rest are for one thread at a time.
 
-   // Every record before this moment has been read.
-   struct progress {
-      uint64_t ticks; // the largest value once no record is left
-      uint64_t ns;
+   // In place of a regular `read`: returns whether the records may stay where they are, which is
+   // until they are first read or outgrow the storage.
+   bool keep();
+
+   struct batch {
+      std::span<const record> records; // valid until the next call of `read` or `reap`
+      uint64_t ticks;                  // every record before them has now been read
    };
-
-   // Passes at most `budget` records to `use`. Before them `set_time` gets their time in
-   // nanoseconds, to within a few microseconds. `preview` gets stretches of records that are about
-   // to come. None may throw.
-   template <typename SetTime, typename Preview, typename Use>
-   progress read(size_t budget, SetTime &&set_time, Preview &&preview, Use &&use)
-   {
-      constexpr uint64_t ticks_per_step = 4096;
-      uint64_t next_step = 0;
-      const uint64_t horizon = open_lanes();
-      while (!open.empty()) {
-         // The lane with the earliest record runs until it meets the next earliest.
-         size_t first = 0;
-         uint64_t until = horizon;
-         for (size_t i = 1; i < open.size(); i++) {
-            const size_t later =
-               open[i].next->ticks < open[first].next->ticks ? std::exchange(first, i) : i;
-            until = std::min(until, open[later].next->ticks);
-         }
-         cursor &from = open[first];
-         do {
-            const record &next = *from.next;
-            if (!budget--)
-               return {next.ticks, clock.to_ns(next.ticks)};
-            if (next.ticks >= next_step) [[unlikely]] {
-               next_step = next.ticks + ticks_per_step;
-               set_time(clock.to_ns(next.ticks));
-            }
-            if (from.source->is_new) [[unlikely]] {
-               from.source->is_new = false;
-               preview(std::string_view(from.source->head->bytes, from.source->readable)
-                          .substr(from.source->read));
-            }
-            from.source->read += next.size;
-            __builtin_prefetch(reinterpret_cast<const char *>(&next) + 512);
-            use(next);
-            from.next = peek(*from.source);
-         } while (from.next && from.next->ticks <= until);
-
-         if (!from.next || from.next->ticks > horizon) {
-            from = open.back();
-            open.pop_back();
-         }
-      }
-      const uint64_t time_ns = clock.to_ns(horizon);
-      clock.advance();
-      return {UINT64_MAX, time_ns};
-   }
+   // The next few hundred records.
+   batch read();
+   // For the ticks of the last batch, in rising order.
+   uint64_t to_ns(uint64_t ticks) { return clock.to_ns(ticks); }
 
    // Frees the lanes of threads that have ended.
    void reap();
 
 private:
+   static constexpr uint64_t no_record = UINT64_MAX;
+
+   // Mapped, so that the storage goes back to the system as it is read.
    struct chunk {
-      std::atomic<uint32_t> used = 0;
+      static constexpr size_t size = 64 << 10;
+      static chunk *map(bool populate);
+      static void unmap(chunk *first);
+      bool has(size_t room) const
+      {
+         return used.load(std::memory_order_relaxed) + room <= sizeof(bytes);
+      }
+
+      const char *end() const { return bytes + used.load(std::memory_order_acquire); }
+
+      std::atomic<size_t> used = 0;
       std::atomic<chunk *> next = nullptr;
-      alignas(64) char bytes[32 << 10];
+      alignas(64) char bytes[size - 64];
    };
 
-   struct alignas(64) lane {
+   struct lane {
+      // The logging thread's. `tail` changes under the mutex.
       uint32_t thread;
-      chunk *tail; // under the mutex
-      // The reader's.
-      chunk *head;
-      uint32_t read = 0, readable = 0;
-      bool is_new = false; // what is readable has not been previewed
-   };
+      chunk *tail;
+      record_codec packer;
 
-   struct cursor {
-      lane *source;
-      record *next;
+      // The reader's.
+      alignas(64) chunk *head;
+      const char *read = head->bytes, *readable = read;
+      record next = {no_record};
+      record_codec unpacker;
    };
 
    // A serial is never reused, so that an entry of a destroyed queue matches nothing.
-   struct cached_chunk {
+   struct cached_lane {
       uint32_t serial;
-      chunk *tail;
+      lane *own;
    };
-   static inline thread_local cached_chunk cache[8];
+   static inline thread_local cached_lane cache[8];
 
-   chunk *make_room(uint32_t size) noexcept;
-   chunk *new_chunk_locked();
-   uint64_t open_lanes();
+   lane *make_room(size_t room) noexcept;
+   lane &own_lane();
+   chunk *take_chunk();
+   void recycle();
+   void open_lanes(uint64_t horizon);
    bool refill(lane &from);
-
-   record *peek(lane &from)
-   {
-      if (from.read == from.readable && !refill(from))
-         return nullptr;
-      return reinterpret_cast<record *>(from.head->bytes + from.read);
-   }
+   record *read_lane(lane &from, uint64_t until, record *out);
 
    const uint32_t serial;
    const uint32_t generation;
    const std::function<void()> wake, relieve;
    event_clock clock;
-   std::vector<cursor> open;
+   size_t storage;
+   std::vector<lane *> open;
+   chunk *finished = nullptr; // the last batch may still point into these
+   std::array<record, 256> records;
 
    alignas(64) std::mutex mutex;
    std::vector<std::unique_ptr<lane>> lanes;
    chunk *spare = nullptr;
-   std::atomic<size_t> full_chunks = 0;
+   size_t spare_chunks = 0;
+   std::atomic<size_t> full_chunks = 0, max_full_chunks;
    std::atomic<uint64_t> lost_records = 0;
 };
 

@@ -9,17 +9,24 @@ namespace {
 
 // The viewer hashes ids to 32 bits, and those up to here do not collide.
 constexpr uint32_t max_id = 1 << 25;
-constexpr uint32_t max_live_parts = max_id / 2;
+static_assert(part_table::max_parts < max_id);
+constexpr size_t parts_in_cache = 4096;
 constexpr uint32_t max_part_number = 1023;
 
 } // namespace
 
-uint32_t
+inline uint32_t
 resources::new_id()
 {
+   return last_id < max_id && taken_ids.empty() ? ++last_id : reused_id();
+}
+
+uint32_t
+resources::reused_id()
+{
    for (;;) {
-      if (last_id == max_id) [[unlikely]] {
-         for (const part &each : parts) {
+      if (last_id == max_id) {
+         for (const part &each : parts.all()) {
             if (each.id)
                taken_ids.push_back(each.id);
          }
@@ -27,53 +34,35 @@ resources::new_id()
          last_id = 0;
       }
       last_id++;
-      if (taken_ids.empty() || taken_ids.back() != last_id) [[likely]]
+      if (taken_ids.empty() || taken_ids.back() != last_id)
          return last_id;
       taken_ids.pop_back();
    }
 }
 
-inline uint32_t
-resources::add_part()
+[[gnu::always_inline]] inline void
+resources::write_create(const part &each)
 {
-   if (spare == none) [[unlikely]] {
-      if (parts.size() == max_live_parts)
-         throw std::bad_alloc();
-      parts.emplace_back().next = none;
-      spare = parts.size() - 1;
-   }
-   const uint32_t id = last_id < max_id && taken_ids.empty() ? ++last_id : new_id(), index = spare;
-   part &fresh = parts[index];
-   spare = std::exchange(fresh.next, none);
-   fresh.id = id;
-   fresh.number = 0;
-   fresh.creations = 1;
-   fresh.allocation_serial = 0;
-   fresh.owns_allocation = false;
-   fresh.name_time = 0;
-   return index;
+   if (!out)
+      return;
+   if (!each.more || !each.more->create.size) [[likely]]
+      out->add(buffer_traits::token(each.traits, each.natural_size)
+                  .set(rmv::resource_create::id, each.id));
+   if (each.more)
+      write_details(each);
+}
+
+void
+resources::write_details(const part &each)
+{
+   if (auto [token, size] = each.more->create; size)
+      out->add(token.set(rmv::resource_create::id, each.id), size);
+   each.more->name_time = 0;
+   if (!each.name().empty())
+      write_name(each);
 }
 
 [[gnu::always_inline]] inline void
-resources::write_create(part &each)
-{
-   if (out) {
-      const auto &words = each.create.token.words;
-      const size_t size = each.create.size;
-      char *token = out->reserve(sizeof(words), size);
-      uint64_t id = rmv::token<8>().set(rmv::resource_create::id, each.id).words[0];
-      for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-         const uint64_t word = words[at / sizeof(uint64_t)] | std::exchange(id, 0);
-         memcpy(token + at, &word, sizeof(word));
-      }
-   }
-   if (!each.name.empty()) [[unlikely]] {
-      each.name_time = 0;
-      write_name(each);
-   }
-}
-
-inline void
 resources::write_bind(const part &each)
 {
    using rmv::resource_bind;
@@ -81,7 +70,7 @@ resources::write_bind(const part &each)
       out->add(rmv::blank<resource_bind>()
                   .set(resource_bind::address, each.address)
                   .set(resource_bind::size, each.size)
-                  .set(resource_bind::system, each.heap == DRVTRACE_HEAP_SYSTEM)
+                  .set(resource_bind::system, each.in_system)
                   .set(resource_bind::id, each.id));
    }
 }
@@ -94,55 +83,65 @@ resources::write_destroy(const part &each)
 }
 
 void
-resources::write_name(part &each)
+resources::write_name(const part &each)
 {
    if (!out)
       return;
+   part::details &more = *each.more;
    // Of two names in one unit of time, the viewer would keep the first.
-   if (each.name_time == out->time())
-      history::withdraw(each.name_token);
-   each.name_token = out->add_userdata(
-      rmv::userdata::name, {each.name.c_str(), each.name.size() + 1}, bytes_of(each.id));
-   each.name_time = out->time();
+   if (more.name_time == out->time())
+      history::withdraw(more.name_token);
+   more.name_token = out->add_userdata(
+      rmv::userdata::name, {more.name.c_str(), more.name.size() + 1}, bytes_of(each.id));
+   more.name_time = out->time();
+}
+
+// Returns null if the handle is alive already.
+[[gnu::always_inline]] inline part *
+resources::add(uint64_t handle, uint64_t size)
+{
+   if (part *same = parts.find(handle)) {
+      same->creations++;
+      return nullptr;
+   }
+   part &fresh = parts.add(handle, new_id());
+   fresh.natural_size = size;
+   return &fresh;
+}
+
+void
+resources::create_buffer(uint64_t handle, uint64_t size, uint32_t traits)
+{
+   if (part *fresh = add(handle, size)) {
+      fresh->traits = traits;
+      write_create(*fresh);
+   }
 }
 
 bool
 resources::create(const drvtrace_resource_info &info)
 {
-   const auto [entry, is_new] = by_handle.try_emplace(info.handle, none);
-   if (!is_new) {
-      parts[entry->second].creations++;
+   auto more = std::make_unique<part::details>();
+   const bool exact = describe(info, more->create);
+   part *fresh = add(info.handle, info.size);
+   if (!fresh)
       return true;
-   }
-   try {
-      entry.value() = add_part();
-   } catch (const std::bad_alloc &) {
-      by_handle.erase(entry);
-      throw;
-   }
-   part &fresh = parts[entry->second];
-   fresh.natural_size = info.size;
-   const bool exact = describe(info, fresh.create);
-   write_create(fresh);
+   fresh->more = std::move(more);
+   write_create(*fresh);
    return exact;
 }
 
-resources::part &
-resources::find_part(uint32_t first, uint32_t number)
+part &
+resources::add_part(const part &first, uint32_t number)
 {
-   uint32_t index = first;
-   while (parts[index].number != number && parts[index].next != none)
-      index = parts[index].next;
-   if (parts[index].number == number)
-      return parts[index];
-
-   const uint32_t added = add_part();
-   parts[index].next = added;
-   part &fresh = parts[added];
+   // `first` may move.
+   auto more = first.more ? std::make_unique<part::details>(*first.more) : nullptr;
+   const uint64_t size = first.natural_size, traits = first.traits;
+   part &fresh = parts.add(first.handle, new_id());
+   fresh.natural_size = size;
+   fresh.more = std::move(more);
    fresh.number = number;
-   fresh.natural_size = parts[first].natural_size;
-   fresh.create = parts[first].create;
-   fresh.name = parts[first].name;
+   fresh.traits = traits;
    write_create(fresh);
    return fresh;
 }
@@ -155,18 +154,18 @@ resources::allocation_of(const part &each) const
 }
 
 inline const allocation *
-resources::resolve(const drvtrace_bind_info &info, uint64_t &address) const
+resources::resolve(const drvtrace_bind_info &info, uint64_t &address)
 {
    if (info.kind == DRVTRACE_BIND_ADDRESS) {
       address = (info.base + info.offset) & rmv::resource_bind::address.max();
       return memory.holding(address);
    }
    if (info.kind == DRVTRACE_BIND_RESOURCE) {
-      const auto outer = by_handle.find(info.base);
-      if (outer == by_handle.end())
+      const part *outer = parts.find(info.base);
+      if (!outer)
          return nullptr;
-      address = parts[outer->second].address + info.offset;
-      return allocation_of(parts[outer->second]);
+      address = outer->address + info.offset;
+      return allocation_of(*outer);
    }
    const allocation *found = memory.find(info.base);
    address = found ? found->address + info.offset : 0;
@@ -176,15 +175,16 @@ resources::resolve(const drvtrace_bind_info &info, uint64_t &address) const
 bool
 resources::bind(const drvtrace_bind_info &info)
 {
-   const auto entry = by_handle.find(info.resource);
+   part *first = parts.find(info.resource);
    uint64_t address = 0;
-   const allocation *target = entry == by_handle.end() ? nullptr : resolve(info, address);
+   const allocation *target = first ? resolve(info, address) : nullptr;
    if (!target)
       return true;
    if (address < target->address || address >= target->end() || info.part > max_part_number)
       return false;
 
-   part &bound = info.part ? find_part(entry->second, info.part) : parts[entry->second];
+   part *known = info.part ? parts.find(info.resource, info.part) : first;
+   part &bound = known ? *known : add_part(*first, info.part);
    // The viewer cannot move most types, so it gets a new resource.
    if (bound.allocation_serial) [[unlikely]] {
       write_destroy(bound);
@@ -196,7 +196,7 @@ resources::bind(const drvtrace_bind_info &info)
    bound.allocation_serial = target->serial;
    bound.address = address;
    bound.size = std::min(wanted, target->end_of_piece(address) - address);
-   bound.heap = target->heap;
+   bound.in_system = target->heap == DRVTRACE_HEAP_SYSTEM;
    bound.owns_allocation = info.kind == DRVTRACE_BIND_OWN_ALLOCATION;
    write_bind(bound);
    return bound.size == wanted;
@@ -205,45 +205,54 @@ resources::bind(const drvtrace_bind_info &info)
 void
 resources::rename(uint64_t handle, std::string_view name)
 {
-   const auto entry = by_handle.find(handle);
-   if (entry == by_handle.end())
-      return;
-   for (uint32_t index = entry->second; index != none; index = parts[index].next) {
-      if (parts[index].name != name) {
-         parts[index].name = name;
-         write_name(parts[index]);
+   parts.visit(handle, [&](part &each) {
+      if (each.name() != name) {
+         if (!each.more)
+            each.more = std::make_unique<part::details>();
+         each.more->name = name;
+         write_name(each);
       }
-   }
+      return false;
+   });
 }
 
 bool
 resources::destroy(uint64_t handle)
 {
-   const auto entry = by_handle.find(handle);
-   if (entry == by_handle.end() || --parts[entry->second].creations)
+   part *first = parts.find(handle);
+   if (!first || --first->creations)
       return false;
-   uint32_t index = entry->second;
-   by_handle.erase(entry);
 
    bool freed = false;
-   while (index != none) {
-      part &old = parts[index];
+   parts.visit(handle, [&](const part &old) {
       write_destroy(old);
       if (old.owns_allocation && allocation_of(old)) {
          memory.remove(old.allocation_handle);
          freed = true;
       }
-      old.id = 0;
-      old.name.clear();
-      index = std::exchange(old.next, std::exchange(spare, index));
-   }
+      return true;
+   });
    return freed;
+}
+
+void
+resources::prefetch(std::span<const record> records)
+{
+   if (parts.all().size() < parts_in_cache)
+      return;
+#pragma GCC unroll 3
+   for (unsigned depth = 0; depth < 3; depth++) {
+      for (const record &each : records) {
+         if (each.kind == record_buffer || each.kind == record_destroy)
+            parts.prefetch(each.words[0], depth);
+      }
+   }
 }
 
 void
 resources::restate(bool orphans)
 {
-   for (part &each : parts) {
+   for (const part &each : parts.all()) {
       if (!each.id || orphans != (each.allocation_serial && !allocation_of(each)))
          continue;
       write_create(each);
@@ -269,11 +278,14 @@ resources::largest_owners() const
    };
    using key = std::pair<unsigned, std::string_view>;
    std::map<key, owner> owners;
-   for (const part &each : parts) {
-      const unsigned type =
-         rmv::get(bytes_of(each.create).data(), rmv::resource_create::resource_type);
-      if (each.id && allocation_of(each) && each.heap != DRVTRACE_HEAP_NONE) {
-         owner &total = owners[{type, each.name}];
+   for (const part &each : parts.all()) {
+      const allocation *holder = each.id ? allocation_of(each) : nullptr;
+      if (holder && holder->heap != DRVTRACE_HEAP_NONE) {
+         const unsigned type =
+            each.more && each.more->create.size
+               ? rmv::get(bytes_of(each.more->create).data(), rmv::resource_create::resource_type)
+               : uint64_t(DRVTRACE_RESOURCE_BUFFER);
+         owner &total = owners[{type, each.name()}];
          total.bytes += each.size;
          total.count++;
       }

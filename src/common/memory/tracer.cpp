@@ -14,6 +14,9 @@ namespace {
 constexpr uint64_t write_interval_ns = 250 * ns_per_ms;
 constexpr uint64_t reap_interval_ns = ns_per_s;
 
+// Records grow at most about so many times as they become tokens.
+constexpr uint64_t token_growth = 4;
+
 constexpr const char *counter_names[] = {
    "Memory: local heap", "Memory: invisible heap", "Memory: system heap", nullptr,
    "Memory: imported",
@@ -23,8 +26,10 @@ constexpr const char *counter_names[] = {
 
 drvtrace_memory::drvtrace_memory(drvtrace_session &session, const drvtrace_memory_params &params)
    : session(session), writes_files(session.options.modes & DRVTRACE_MODE_RMV),
-     queue([&session] { session.try_wake(); }, [this] { read_batch(); }), timeline(params.timeline),
-     start_ns(now_ns()), device(device_chunks(params)),
+     queue(
+        session.options.history_bytes / token_growth, [&session] { session.try_wake(); },
+        [this] { read_batch(); }),
+     timeline(params.timeline), start_ns(now_ns()), device(device_chunks(params)),
      model(params, writes_files ? session.options.history_bytes : 0)
 {
 }
@@ -56,8 +61,11 @@ drvtrace_memory::publish_usage()
 void
 drvtrace_memory::tick()
 {
-   publish_usage();
+   // While only a trigger could ask for the records, they are the history, and cost nothing more.
+   if (const std::lock_guard lock(mutex); !timeline && !whole_run && queue.keep())
+      return;
    const uint64_t now = now_ns();
+   publish_usage();
    std::optional<cut> latest;
    {
       const std::lock_guard lock(mutex);
@@ -89,7 +97,7 @@ drvtrace_memory::update_whole_run(const cut &latest)
       whole_run_writer.reset();
       if (!writer || !writer->extend(*whole_run_file, latest.view, session.options.history_bytes)) {
          output_file file = capture.create_file();
-         writer.emplace(device, [this] { read_batch(); });
+         writer.emplace(device, [this] { catch_up(); });
          writer->write(file, latest.view, capture.trigger_time);
          if (whole_run_file) {
             whole_run_file->replace_with(std::move(file));
@@ -164,7 +172,7 @@ drvtrace_memory::save(drvtrace_capture &capture)
       return;
 
    output_file file = capture.create_file();
-   rmv_writer writer(device, [this] { read_batch(); });
+   rmv_writer writer(device, [this] { catch_up(); });
    writer.write(file, saved.view, capture.trigger_time);
    writer.trim(file);
    capture.announce(file, ".rmv", remark(saved));

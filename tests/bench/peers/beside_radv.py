@@ -42,17 +42,17 @@ def measure(mesa, folder, side, *args):
     return [float(figure) for figure in result.stdout.split()]
 
 
-def compare(mesa, folder, threads, alive):
+def compare(mesa, folder, threads, alive, count):
     sides = ["untraced", "RADV", "C API", "layer"]
-    turns = [[measure(mesa, folder, side, threads, alive) for side in sides] for _ in range(5)]
+    turns = [
+        [measure(mesa, folder, side, threads, alive, count) for side in sides] for _ in range(7)
+    ]
     bare, *traced = (
         [statistics.median(figures) for figures in zip(*runs, strict=True)]
         for runs in zip(*turns, strict=True)
     )
     added = [[ours - base for ours, base in zip(row, bare, strict=True)] for row in traced]
-    print(
-        f"{threads} threads, {alive} alive: added for a buffer to its thread, the process, memory"
-    )
+    print(f"{threads} x {count} buffers, {alive} alive: added to the thread, the process, memory")
     for side, row in zip(sides[1:], added, strict=True):
         cells = zip(row, ("ns", "ns", "B"), added[0], strict=True)
         print(
@@ -67,8 +67,10 @@ def main():
         sys.exit(SKIPPED)
     with tempfile.TemporaryDirectory() as folder:
         make_ftrace_instance(Path(folder))
-        for threads, alive in ((1, 0), (1, 100_000), (2, 0)):
-            compare(Path(os.environ["TEST_MESA_DIR"]), folder, threads, alive)
+        # The longer run outgrows the history, so it pays for every record being worked off.
+        for count in (400_000, 4_000_000):
+            for threads, alive in ((1, 0), (1, 100_000), (2, 0)):
+                compare(Path(os.environ["TEST_MESA_DIR"]), folder, threads, alive, count // threads)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-// buffer_churn THREADS ALIVE [api]: creates, binds and destroys buffers, and prints what one cost:
-// its thread's nanoseconds, the process's, and resident bytes. With "api" it also logs them as a
-// driver would.
+// buffer_churn THREADS ALIVE COUNT [api]: creates, binds and destroys buffers, and prints what one
+// cost: its thread's nanoseconds, the process's, and resident bytes. With "api" it also logs them
+// as a driver would.
 #include "vulkan_app.hpp"
 
 #include <drvtrace/vulkan_memory.h>
@@ -13,7 +13,6 @@
 
 namespace {
 
-constexpr size_t count = 400'000;
 constexpr VkDeviceSize size = 256, slots = 4096;
 
 double
@@ -33,7 +32,8 @@ resident_bytes()
 }
 
 void
-churn(const vulkan_app &app, VkDeviceMemory memory, drvtrace_memory *tracer, size_t alive)
+churn(const vulkan_app &app, VkDeviceMemory memory, drvtrace_memory *tracer, size_t alive,
+      size_t count)
 {
    const auto create = VK_DEVICE_PROC(app, vkCreateBuffer);
    const auto bind = VK_DEVICE_PROC(app, vkBindBufferMemory);
@@ -71,7 +71,7 @@ main(int argc, char **argv)
    VkDeviceMemory memory;
    VK_CHECK(vkAllocateMemory(app.device, &wanted, nullptr, &memory));
 
-   const drvtrace_session_params params = {.modes = argc > 3 ? "rmv" : ""};
+   const drvtrace_session_params params = {.modes = argc > 4 ? "rmv" : ""};
    drvtrace_session *session = drvtrace_session_create(&params);
    drvtrace_memory *tracer = drvtrace_memory_create(session, nullptr);
    drvtrace_session_start(session);
@@ -79,11 +79,12 @@ main(int argc, char **argv)
    drvtrace_memory_log_allocate(tracer, &allocation);
 
    std::vector<std::thread> threads(strtoul(argv[1], nullptr, 10));
+   const size_t alive = strtoul(argv[2], nullptr, 10), count = strtoul(argv[3], nullptr, 10);
    std::atomic<uint64_t> in_threads = 0;
    const double bytes = resident_bytes(), start = cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
    for (std::thread &thread : threads) {
       thread = std::thread([&] {
-         churn(app, memory, tracer, strtoul(argv[2], nullptr, 10));
+         churn(app, memory, tracer, alive, count);
          in_threads += uint64_t(cpu_ns(CLOCK_THREAD_CPUTIME_ID));
       });
    }
