@@ -132,6 +132,7 @@ memory::stack(device &owner, const VkDeviceCreateInfo &info)
    if (drvtrace_session_modes(owner.session) & DRVTRACE_MODE_RMV) {
       hook_mappings(top);
       hook_resources(top);
+      hook_sparse(top);
       hook_objects(top);
       hook_queues(self, info);
    }

@@ -3,6 +3,7 @@
 
 #include "drvtrace/vulkan_memory.h"
 #include "layer/device_request.hpp"
+#include "layer/memory/sparse.hpp"
 
 #include <map>
 #include <span>
@@ -17,38 +18,9 @@ key_of(VkObjectType type, Handle handle)
    return drvtrace_vk_memory_handle(type, (uint64_t)handle); // a pointer, or on 32 bits an integer
 }
 
-// Which allocations back sparse resources. Thread-safe.
-class sparse_residency {
-public:
-   // `allocation` is 0 to unbind. Ranges of different `space`s do not overlap.
-   void bind(drvtrace_memory *tracer, uint64_t resource, uint64_t space, uint64_t offset,
-             uint64_t size, uint64_t allocation);
-   void forget_resource(drvtrace_memory *tracer, uint64_t resource)
-   {
-      if (in_use.load(std::memory_order_relaxed))
-         unbind_all(tracer, resource);
-   }
-   void forget_allocation(uint64_t allocation);
-
-private:
-   using place = std::tuple<uint64_t, uint64_t, uint64_t>; // resource, space, offset
-   // Shared by an allocation's ranges. The handle is 0 once it has been freed.
-   struct backing {
-      uint64_t allocation;
-      size_t ranges;
-   };
-   struct range {
-      uint64_t end;
-      std::shared_ptr<backing> memory;
-   };
-
-   void unbind_all(drvtrace_memory *tracer, uint64_t resource);
-   void release(drvtrace_memory *tracer, backing &memory);
-
-   std::atomic<bool> in_use = false;
-   std::mutex mutex;
-   std::map<place, range> ranges;
-   std::map<uint64_t, std::shared_ptr<backing>> backings;
+// An allocation that the driver has made for one of the application's objects.
+struct report {
+   uint64_t object, allocation, size;
 };
 
 struct memory : module {
@@ -76,13 +48,17 @@ struct memory : module {
    };
    std::vector<queue> queues;
 
-   // Where deferred operations will put their pipelines.
+   struct deferred_pipelines {
+      std::span<const VkPipeline> pipelines; // the application's array, filled in at completion
+      std::vector<report> reports;           // from every call that has worked on them
+   };
    std::mutex mutex;
-   std::map<VkDeferredOperationKHR, std::span<const VkPipeline>> deferred;
+   std::map<VkDeferredOperationKHR, std::shared_ptr<deferred_pipelines>> deferred;
 };
 
 void hook_swapchains(device_dispatch &top);
 void hook_resources(device_dispatch &top);
+void hook_sparse(device_dispatch &top);
 void hook_objects(device_dispatch &top);
 void hook_queues(memory &self, const VkDeviceCreateInfo &info);
 
@@ -97,15 +73,14 @@ public:
    // Logs a resource, bound to the allocations that the driver has made for it.
    void log_object(const drvtrace_resource_info &resource) const;
 
-   struct report {
-      uint64_t object, allocation, size;
-   };
    const device &owner;
    const bool is_logged;
    uint64_t address = 0;
-   std::vector<report> reports;
+   // May be pointed at a list that calls on several threads share.
+   std::vector<report> *reports = &own_reports;
 
 private:
+   std::vector<report> own_reports;
    driver_call *const outer;
 };
 

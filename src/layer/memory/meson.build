@@ -1,1 +1,8 @@
-layer_sources += files('allocations.cpp', 'objects.cpp', 'queues.cpp', 'reports.cpp', 'resources.cpp')
+layer_sources += files(
+  'allocations.cpp',
+  'objects.cpp',
+  'queues.cpp',
+  'reports.cpp',
+  'resources.cpp',
+  'sparse.cpp',
+)

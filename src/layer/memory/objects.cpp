@@ -3,6 +3,8 @@
 #include "layer/memory/memory.hpp"
 #include "util/log.hpp"
 
+#include <algorithm>
+
 namespace drvtrace::layer {
 namespace {
 
@@ -54,19 +56,35 @@ create_object(VkDevice handle, const Info *info, const VkAllocationCallbacks *al
    return result;
 }
 
+std::vector<VkVideoSessionMemoryRequirementsKHR>
+bindings_of(const memory &self, VkVideoSessionKHR session)
+{
+   uint32_t count = 0;
+   self.next.GetVideoSessionMemoryRequirementsKHR(self.owner.handle, session, &count, nullptr);
+   std::vector<VkVideoSessionMemoryRequirementsKHR> bindings(
+      count, {VK_STRUCTURE_TYPE_VIDEO_SESSION_MEMORY_REQUIREMENTS_KHR});
+   self.next.GetVideoSessionMemoryRequirementsKHR(self.owner.handle, session, &count,
+                                                  bindings.data());
+   return bindings;
+}
+
 VKAPI_ATTR VkResult VKAPI_CALL
 bind_video_session(VkDevice handle, VkVideoSessionKHR session, uint32_t count,
                    const VkBindVideoSessionMemoryInfoKHR *infos)
 {
    const memory &self = module_of<memory>(handle);
    const VkResult result = self.next.BindVideoSessionMemoryKHR(handle, session, count, infos);
+   // A driver may give its bindings any numbers, but parts count from 0.
+   const auto bindings = guarded([&] { return bindings_of(self, session); });
    for (uint32_t i = 0; result == VK_SUCCESS && i < count; i++) {
+      const auto binding = std::ranges::find(bindings, infos[i].memoryBindIndex,
+                                             &VkVideoSessionMemoryRequirementsKHR::memoryBindIndex);
       const drvtrace_bind_info bind = {
          .resource = key_of(VK_OBJECT_TYPE_VIDEO_SESSION_KHR, session),
          .base = key_of(VK_OBJECT_TYPE_DEVICE_MEMORY, infos[i].memory),
          .offset = infos[i].memoryOffset,
          .size = infos[i].memorySize,
-         .part = infos[i].memoryBindIndex,
+         .part = uint32_t(binding - bindings.begin()),
       };
       drvtrace_memory_log_bind(self.tracer, &bind);
    }
@@ -136,7 +154,10 @@ create_ray_tracing_pipelines(VkDevice handle, VkDeferredOperationKHR operation,
                                                                   infos, allocator, pipelines);
    if (result == VK_OPERATION_DEFERRED_KHR) {
       const std::lock_guard lock(self.mutex);
-      guarded([&] { self.deferred[operation] = {pipelines, count}; });
+      guarded([&] {
+         self.deferred[operation] = std::make_shared<memory::deferred_pipelines>(
+            memory::deferred_pipelines{{pipelines, count}, std::move(*call.reports)});
+      });
       return result;
    }
    for (uint32_t i = 0; i < count; i++)
@@ -151,14 +172,25 @@ VKAPI_ATTR VkResult VKAPI_CALL
 follow_deferred(VkDevice handle, VkDeferredOperationKHR operation)
 {
    memory &self = module_of<memory>(handle);
+   std::unique_lock lock(self.mutex);
+   const auto found = self.deferred.find(operation);
+   const auto work = found == self.deferred.end() ? nullptr : found->second;
+   lock.unlock();
+   if (!work)
+      return (self.next.*Slot)(handle, operation);
+
    driver_call call(self.owner);
+   call.reports = &work->reports;
    const VkResult result = (self.next.*Slot)(handle, operation);
-   if (self.next.GetDeferredOperationResultKHR(handle, operation) != VK_NOT_READY) {
-      const std::lock_guard lock(self.mutex);
-      if (const auto done = self.deferred.extract(operation)) {
-         for (const VkPipeline pipeline : done.mapped())
-            log_pipeline(call, pipeline, VK_SHADER_STAGE_RAYGEN_BIT_KHR);
-      }
+   if (self.next.GetDeferredOperationResultKHR(handle, operation) == VK_NOT_READY)
+      return result;
+   lock.lock();
+   // Another thread may have been first, and the operation may even be in use again.
+   if (const auto same = self.deferred.find(operation);
+       same != self.deferred.end() && same->second == work) {
+      self.deferred.erase(same);
+      for (const VkPipeline pipeline : work->pipelines)
+         log_pipeline(call, pipeline, VK_SHADER_STAGE_RAYGEN_BIT_KHR);
    }
    return result;
 }

@@ -64,7 +64,7 @@ log_driver_allocation(const listener &to, uint64_t object,
    drvtrace_memory_log_allocate(to.tracer, &allocation);
    if (current_call)
       guarded([&] {
-         current_call->reports.push_back({object, allocation.handle, allocation.size});
+         current_call->reports->push_back({object, allocation.handle, allocation.size});
       });
 }
 
@@ -159,7 +159,8 @@ driver_call::log_object(const drvtrace_resource_info &resource) const
 {
    drvtrace_memory_log_create(owner.memory, &resource);
    drvtrace_bind_info bind = {resource.handle};
-   for (const report &each : reports) {
+   const std::lock_guard lock(listeners().mutex); // under which reports are added
+   for (const report &each : *reports) {
       if (each.object == resource.handle) {
          bind.base = each.allocation;
          bind.size = each.size;

@@ -4,13 +4,17 @@
 //    memory_app [CHURN [fail]]    makes CHURN short-lived buffers first; then fails an allocation
 #include "vulkan_app.hpp"
 
+#include "empty.rgen.h"
+
 #include <algorithm>
 #include <bit>
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <span>
 #include <string>
+#include <thread>
 #include <vector>
 #include <vulkan/vulkan.h>
 
@@ -26,6 +30,7 @@ VkDevice device;
 VkQueue queue;
 VkPhysicalDeviceVulkan12Features features12 = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
 VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &features12};
+bool mocked; // by mock_layer.c
 std::vector<const char *> extensions;
 std::vector<std::function<void()>> cleanups;
 
@@ -40,6 +45,7 @@ create_device()
 {
    instance = vulkan_app::make_instance(VK_API_VERSION_1_2);
    const char *layers = getenv("TEST_LAYERS");
+   mocked = layers && layers == std::string_view("VK_LAYER_TEST_mock");
    uint32_t count = 1;
    CHECK(vkEnumeratePhysicalDevices(instance, &count, &physical));
 
@@ -47,16 +53,25 @@ create_device()
    CHECK(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, offered.data()));
    for (const char *name :
         {"VK_KHR_acceleration_structure", "VK_KHR_deferred_host_operations", "VK_KHR_bind_memory2",
-         "VK_EXT_external_memory_host", "VK_KHR_map_memory2"}) {
+         "VK_EXT_external_memory_host", "VK_KHR_external_memory_fd", "VK_KHR_map_memory2",
+         "VK_KHR_ray_tracing_pipeline"}) {
       // An older validation layer warns of an extension that it does not know.
       const bool unknown = layers && *layers && name == std::string_view("VK_KHR_map_memory2");
       if (!unknown && std::ranges::count(offered, std::string_view(name),
                                          &VkExtensionProperties::extensionName))
          extensions.push_back(name);
    }
-   VkPhysicalDeviceAccelerationStructureFeaturesKHR ray_tracing = {
-      TYPE(PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR)};
-   features12.pNext = has("VK_KHR_acceleration_structure") ? &ray_tracing : nullptr;
+   VkPhysicalDeviceRayTracingPipelineFeaturesKHR pipelines = {
+      TYPE(PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR)};
+   VkPhysicalDeviceAccelerationStructureFeaturesKHR structures = {
+      TYPE(PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR),
+      .pNext = has("VK_KHR_ray_tracing_pipeline") ? &pipelines : nullptr};
+   features12.pNext = has("VK_KHR_acceleration_structure") ? &structures : nullptr;
+   for (const char *name : {"VK_EXT_opacity_micromap", "VK_KHR_deferred_host_operations",
+                            "VK_KHR_ray_tracing_pipeline", "VK_KHR_video_queue"}) {
+      if (mocked && !has(name))
+         extensions.push_back(name);
+   }
    vkGetPhysicalDeviceFeatures2(physical, &features);
    const float priority = 1;
    const VkDeviceQueueCreateInfo queue_info = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1,
@@ -176,10 +191,11 @@ use_mappings()
    }
 }
 
-void
-use_a_dedicated_image()
+VkImage
+make_image(const char *name, VkImageCreateFlags flags = 0)
 {
    const VkImageCreateInfo info = {TYPE(IMAGE_CREATE_INFO),
+                                   .flags = flags,
                                    .imageType = VK_IMAGE_TYPE_2D,
                                    .format = VK_FORMAT_R8G8B8A8_UNORM,
                                    .extent = {640, 480, 1},
@@ -189,7 +205,28 @@ use_a_dedicated_image()
                                    .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
    const VkImage image = make(vkCreateImage, vkDestroyImage, info);
    vkGetImageMemoryRequirements(device, image, &needs);
-   count(image, VK_OBJECT_TYPE_IMAGE, "texture", "image", needs.size);
+   return count(image, VK_OBJECT_TYPE_IMAGE, name, "image", needs.size);
+}
+
+void
+use_a_file_descriptor()
+{
+   constexpr auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+   const VkExportMemoryAllocateInfo shared = {TYPE(EXPORT_MEMORY_ALLOCATE_INFO),
+                                              .handleTypes = type};
+   const VkMemoryGetFdInfoKHR wanted = {TYPE(MEMORY_GET_FD_INFO_KHR),
+                                        .memory = allocate("exported", 131072, 1, &shared),
+                                        .handleType = type};
+   VkImportMemoryFdInfoKHR import = {TYPE(IMPORT_MEMORY_FD_INFO_KHR), .handleType = type};
+   // The DRM shim cannot export.
+   if (PROC(vkGetMemoryFdKHR)(device, &wanted, &import.fd) == VK_SUCCESS)
+      allocate("imported-fd", 131072, 1, &import);
+}
+
+void
+use_a_dedicated_image()
+{
+   const VkImage image = make_image("texture");
    const VkMemoryDedicatedAllocateInfo dedicated = {TYPE(MEMORY_DEDICATED_ALLOCATE_INFO),
                                                     .image = image};
    CHECK(vkBindImageMemory(device, image,
@@ -232,6 +269,13 @@ use_disjoint_planes()
    CHECK(vkBindImageMemory2(device, 2, binds));
 }
 
+void
+bind_sparse(const VkBindSparseInfo &info)
+{
+   CHECK(vkQueueBindSparse(queue, 1, &info, VK_NULL_HANDLE));
+   CHECK(vkQueueWaitIdle(queue));
+}
+
 // "replaced" backs four pages, and then gives way to "resident" in two steps.
 void
 use_a_sparse_buffer()
@@ -246,11 +290,42 @@ use_a_sparse_buffer()
                                           {page, page, resident},
                                           {0, 4 * page, resident}}) {
       const VkSparseBufferMemoryBindInfo binds = {buffer, 1, &bind};
-      const VkBindSparseInfo info = {TYPE(BIND_SPARSE_INFO), .bufferBindCount = 1,
-                                     .pBufferBinds = &binds};
-      CHECK(vkQueueBindSparse(queue, 1, &info, VK_NULL_HANDLE));
-      CHECK(vkQueueWaitIdle(queue));
+      bind_sparse({TYPE(BIND_SPARSE_INFO), .bufferBindCount = 1, .pBufferBinds = &binds});
    }
+}
+
+// Memory stays resident while it backs any tile, however the boxes are cut.
+void
+use_sparse_images()
+{
+   const VkImage opaque = make_image("sparse-opaque", VK_IMAGE_CREATE_SPARSE_BINDING_BIT);
+   printf("sparse %" PRIu64 "\n", needs.size);
+   const VkSparseMemoryBind page = {
+      0, needs.alignment, allocate("resident-opaque", needs.alignment, needs.memoryTypeBits)};
+   const VkSparseImageOpaqueMemoryBindInfo pages = {opaque, 1, &page};
+   bind_sparse({TYPE(BIND_SPARSE_INFO), .imageOpaqueBindCount = 1, .pImageOpaqueBinds = &pages});
+
+   const VkImage image = make_image("sparse-tiled", VK_IMAGE_CREATE_SPARSE_BINDING_BIT |
+                                                       VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT);
+   printf("sparse %" PRIu64 "\n", needs.size);
+   uint32_t one = 1;
+   VkSparseImageMemoryRequirements layout;
+   vkGetImageSparseMemoryRequirements(device, image, &one, &layout);
+   const VkExtent3D tile = layout.formatProperties.imageGranularity;
+   // Two tiles wide. Without a name, it unbinds.
+   const auto bind_rows = [&](uint32_t layer, uint32_t first, uint32_t rows, const char *name) {
+      const VkSparseImageMemoryBind box = {
+         {VK_IMAGE_ASPECT_COLOR_BIT, 0, layer},
+         {0, int32_t(first * tile.height), 0},
+         {2 * tile.width, rows * tile.height, 1},
+         name ? allocate(name, 2 * rows * needs.alignment, needs.memoryTypeBits) : VK_NULL_HANDLE};
+      const VkSparseImageMemoryBindInfo boxes = {image, 1, &box};
+      bind_sparse({TYPE(BIND_SPARSE_INFO), .imageBindCount = 1, .pImageBinds = &boxes});
+   };
+   bind_rows(0, 0, 2, "resident-lower-row");
+   bind_rows(0, 0, 1, nullptr);
+   bind_rows(1, 1, 1, "evicted-row");
+   bind_rows(1, 0, 2, nullptr);
 }
 
 void
@@ -268,6 +343,83 @@ use_an_acceleration_structure()
    count(
       make(PROC(vkCreateAccelerationStructureKHR), PROC(vkDestroyAccelerationStructureKHR), info),
       VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR, "structure", "buffer", info.size);
+}
+
+void
+use_a_micromap()
+{
+   const VkBuffer buffer = make_buffer("maps", 65536);
+   CHECK(vkBindBufferMemory(device, buffer, allocate("opacity", 65536, needs.memoryTypeBits), 0));
+   const VkMicromapCreateInfoEXT info = {TYPE(MICROMAP_CREATE_INFO_EXT), .buffer = buffer,
+                                         .offset = 256, .size = 512};
+   count(make(PROC(vkCreateMicromapEXT), PROC(vkDestroyMicromapEXT), info),
+         VK_OBJECT_TYPE_MICROMAP_EXT, "micromap", "buffer", info.size);
+}
+
+// Binds it last first, a call for each.
+void
+use_a_video_session()
+{
+   const VkVideoSessionKHR session =
+      make(PROC(vkCreateVideoSessionKHR), PROC(vkDestroyVideoSessionKHR),
+           VkVideoSessionCreateInfoKHR{TYPE(VIDEO_SESSION_CREATE_INFO_KHR)});
+   uint32_t left = 8;
+   std::vector<VkVideoSessionMemoryRequirementsKHR> parts(
+      left, {TYPE(VIDEO_SESSION_MEMORY_REQUIREMENTS_KHR)});
+   CHECK(PROC(vkGetVideoSessionMemoryRequirementsKHR)(device, session, &left, parts.data()));
+   const VkDeviceMemory memory = allocate("codec", left << 16, 1);
+   while (left--) {
+      const VkBindVideoSessionMemoryInfoKHR bind = {
+         TYPE(BIND_VIDEO_SESSION_MEMORY_INFO_KHR), .memoryBindIndex = parts[left].memoryBindIndex,
+         .memory = memory, .memoryOffset = left << 16,
+         .memorySize = parts[left].memoryRequirements.size};
+      CHECK(PROC(vkBindVideoSessionMemoryKHR)(device, session, 1, &bind));
+      count(session, VK_OBJECT_TYPE_VIDEO_SESSION_KHR, "session", "misc_internal", bind.memorySize);
+   }
+}
+
+VkPipelineShaderStageCreateInfo
+make_stage(VkShaderStageFlagBits stage, std::span<const uint32_t> code)
+{
+   const VkShaderModuleCreateInfo info = {TYPE(SHADER_MODULE_CREATE_INFO),
+                                          .codeSize = code.size_bytes(), .pCode = code.data()};
+   return {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = stage,
+           .module = make(vkCreateShaderModule, vkDestroyShaderModule, info), .pName = "main"};
+}
+
+VkPipelineLayout
+make_layout()
+{
+   return make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
+               VkPipelineLayoutCreateInfo{TYPE(PIPELINE_LAYOUT_CREATE_INFO)});
+}
+
+// Each join is on a new thread.
+void
+use_deferred_pipelines()
+{
+   const auto stage = make_stage(VK_SHADER_STAGE_RAYGEN_BIT_KHR, empty_rgen);
+   constexpr uint32_t none = VK_SHADER_UNUSED_KHR;
+   const VkRayTracingShaderGroupCreateInfoKHR group = {
+      TYPE(RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR), .closestHitShader = none,
+      .anyHitShader = none, .intersectionShader = none};
+   const std::vector<VkRayTracingPipelineCreateInfoKHR> infos(
+      2, {TYPE(RAY_TRACING_PIPELINE_CREATE_INFO_KHR), .stageCount = 1, .pStages = &stage,
+          .groupCount = 1, .pGroups = &group, .layout = make_layout()});
+   VkDeferredOperationKHR operation;
+   VkPipeline pipelines[2];
+   CHECK(PROC(vkCreateDeferredOperationKHR)(device, nullptr, &operation));
+   CHECK(PROC(vkCreateRayTracingPipelinesKHR)(device, operation, VK_NULL_HANDLE, 2, infos.data(),
+                                              nullptr, pipelines));
+   while (PROC(vkGetDeferredOperationResultKHR)(device, operation) == VK_NOT_READY)
+      std::thread([&] { CHECK(PROC(vkDeferredOperationJoinKHR)(device, operation)); }).join();
+   PROC(vkDestroyDeferredOperationKHR)(device, operation, nullptr);
+   for (const VkPipeline pipeline : pipelines) {
+      if (pipeline) {
+         count(pipeline, VK_OBJECT_TYPE_PIPELINE, "deferred", "pipeline");
+         cleanups.emplace_back([=] { vkDestroyPipeline(device, pipeline, nullptr); });
+      }
+   }
 }
 
 VkCommandPool
@@ -292,16 +444,9 @@ use_pools_and_a_pipeline()
       0x07230203, 0x10000, 0,       5, 0,  0x20011, 1, 0x3000e, 0,       1, 0x5000f, 5, 1,
       0x6e69616d, 0,       0x60010, 1, 17, 1,       1, 1,       0x20013, 2, 0x30021, 3, 2,
       0x50036,    2,       1,       0, 3,  0x200f8, 4, 0x100fd, 0x10038};
-   const VkShaderModule shader =
-      make(vkCreateShaderModule, vkDestroyShaderModule,
-           VkShaderModuleCreateInfo{TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = sizeof(code),
-                                    .pCode = code});
-   const VkComputePipelineCreateInfo info = {
-      TYPE(COMPUTE_PIPELINE_CREATE_INFO),
-      .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                .module = shader, .pName = "main"},
-      .layout = make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
-                     VkPipelineLayoutCreateInfo{TYPE(PIPELINE_LAYOUT_CREATE_INFO)})};
+   const VkComputePipelineCreateInfo info = {TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+                                             .stage = make_stage(VK_SHADER_STAGE_COMPUTE_BIT, code),
+                                             .layout = make_layout()};
    const auto create_pipeline = [](VkDevice on, auto... rest) {
       return vkCreateComputePipelines(on, VK_NULL_HANDLE, 1, rest...);
    };
@@ -344,6 +489,16 @@ main(int argc, char **argv)
       use_a_sparse_buffer();
    if (has("VK_KHR_acceleration_structure"))
       use_an_acceleration_structure();
+   if (features.features.sparseResidencyImage2D)
+      use_sparse_images();
+   if (has("VK_KHR_external_memory_fd"))
+      use_a_file_descriptor();
+   if (has("VK_KHR_ray_tracing_pipeline"))
+      use_deferred_pipelines();
+   if (mocked) {
+      use_a_micromap();
+      use_a_video_session();
+   }
    const VkCommandPool pool = use_pools_and_a_pipeline();
    use_buffers(argc > 1 ? strtoul(argv[1], nullptr, 10) : 0);
    submit(pool);

@@ -1,9 +1,9 @@
-configure_file(input: 'reporting_layer.json', output: '@PLAINNAME@', copy: true)
+configure_file(input: 'mock_layer.json', output: '@PLAINNAME@', copy: true)
 
 memory_test_programs = [
   layer_test_programs,
-  executable('memory_app', 'memory_app.cpp', dependencies: dep_vulkan_app),
-  shared_module('reporting_layer', 'reporting_layer.c', dependencies: dep_vulkan_headers),
+  executable('memory_app', 'memory_app.cpp', shaders, dependencies: dep_vulkan_app),
+  shared_module('mock_layer', 'mock_layer.c', dependencies: dep_vulkan_headers),
 ]
 
 # vkcube and the DRM shim cannot run with a sanitised or 32-bit layer.

@@ -9,9 +9,11 @@ import subprocess
 from collections import Counter
 
 import pytest
-from layer_runner import BUILD, DRVTRACE, backports, manifest, tool
+from layer_runner import BUILD, DRVTRACE, Runner, backports, manifest, tool
 
 APP = BUILD / "tests/layer/memory/memory_app"
+MOCK = {"TEST_LAYERS": "VK_LAYER_TEST_mock", "VK_ADD_LAYER_PATH": str(APP.parent)}
+MOCKS_OWN = [8192, 12288, 20480, 28672, 32768, 65536]
 
 
 def trace(runner, *command, modes="rmv", **settings):
@@ -30,6 +32,10 @@ def by_name(rows):
     return {row["name"]: row for row in rows}
 
 
+def starting(prefix, names):
+    return {name for name in names if name.startswith(prefix)}
+
+
 def check_count(result, saved):
     lines = [line.split() for line in result.stdout.splitlines()]
     counted = [(line[1], line[2], int(line[3])) for line in lines if line[0] == "resource"]
@@ -38,8 +44,8 @@ def check_count(result, saved):
         (each["name"], each["type"], -1 if each["name"] in unsized else each["size"])
         for each in saved["resources"]
     }
-    assert sum(each["name"] not in unsized for each in saved["resources"]) == (
-        len(counted) - len(unsized)
+    assert sum(each["name"] not in unsized for each in saved["resources"]) == sum(
+        name not in unsized for name, _, _ in counted
     )
     found = by_name(saved["resources"])
 
@@ -49,8 +55,8 @@ def check_count(result, saved):
         for line in lines
         if line[0] in ("allocation", "sparse")
     )
-    assert {each["name"] for each in own if each["imported"]} == {"imported"} & found.keys()
-    aliased = {"aliased-1", "aliased-2", "storage", "structure"} & found.keys()
+    assert {each["name"] for each in own if each["imported"]} == starting("imported", found)
+    aliased = {"aliased-1", "aliased-2", "storage", "structure", "maps", "micromap"} & found.keys()
     assert {name for name in found if found[name]["aliased"]} == aliased
     return found, by_name(own)
 
@@ -61,8 +67,16 @@ def test_a_capture_equals_the_applications_count(runner):
     assert saved["submits"] == 1
     assert [each["name"] for each in saved["snapshots"]] == ["all alive", "Capture"]
     assert {name for name, each in allocations.items() if each["resident"]} == (
-        {"resident"} & allocations.keys()
+        starting("resident", allocations)
     )
+
+
+def test_the_newer_lavapipe_runs_the_rarer_hooks(tmp_path):
+    runner = Runner("backported lavapipe", tmp_path)
+    result, (saved,) = trace(runner, APP, MESA_VK_TRACE_FRAME="1")
+    found, _ = check_count(result, saved)
+    assert {"sparse", "sparse-opaque", "sparse-tiled", "imported-fd", "structure"} <= found.keys()
+    assert sum(each["name"] == "deferred" for each in saved["resources"]) == 2
 
 
 def test_a_run_past_the_cap_does_too(runner):
@@ -90,30 +104,42 @@ def test_a_failed_allocation_saves_a_capture(any_runner):
     assert "largest owners: 'pool' memory (4.0 MiB)" in result.stderr
 
 
-@pytest.mark.parametrize("variables", [{}, {"MESA_VK_TRACE_FRAME": "0"}])
+# The capture of a submit begins and ends between two ticks, and the mock allocates during it.
+@pytest.mark.parametrize("variables", [{}, {"MESA_VK_TRACE_PER_SUBMIT": "1"}])
 def test_heaps_are_counters_without_rmv(any_runner, variables):
-    result, saved = trace(any_runner, APP, modes="perfetto", **variables)
+    result, saved = trace(any_runner, APP, modes="perfetto", **MOCK, **variables)
     (timeline,) = any_runner.traces()
     lines = [line.split() for line in result.stdout.splitlines()]
     peaks = [max(value for _, value in samples) for samples in timeline.counters.values()]
     assert not saved
-    assert sum(peaks) == sum(int(line[1]) for line in lines if line[0] == "allocation") > 0
+    assert sum(peaks) == sum(MOCKS_OWN) + sum(int(x[1]) for x in lines if x[0] == "allocation")
 
 
 def test_a_memory_report_adds_the_drivers_own(any_runner):
-    result, (saved,) = trace(
-        any_runner,
-        APP,
-        MESA_VK_TRACE_FRAME="1",
-        TEST_LAYERS="VK_LAYER_TEST_reporting",
-        VK_ADD_LAYER_PATH=str(APP.parent),
-    )
+    result, (saved,) = trace(any_runner, APP, MESA_VK_TRACE_FRAME="1", **MOCK)
     found, _ = check_count(result, saved)
     assert found["descriptors"]["size"] == 8192
-    assert sorted(a["size"] for a in saved["allocations"] if a["owner"] == "driver") == [
-        8192,
-        65536,
-    ]
+    assert sorted(a["size"] for a in saved["allocations"] if a["owner"] == "driver") == MOCKS_OWN
+
+
+def test_mocked_objects_have_their_memory(any_runner):
+    result, (saved,) = trace(any_runner, APP, MESA_VK_TRACE_FRAME="1", **MOCK)
+    found, _ = check_count(result, saved)
+
+    def ranges(name, base):
+        start = int(found[base]["address"], 16)
+        parts = [each for each in saved["resources"] if each["name"] == name]
+        return sorted((int(each["address"], 16) - start, each["size"]) for each in parts)
+
+    assert ranges("micromap", "maps") == [(256, 512)]
+    assert ranges("session", "codec") == [(0, 4096), (65536, 8192), (131072, 16384)]
+    assert sorted(size for _, size in ranges("deferred", "pool")) == [12288, 20480, 28672]
+
+
+def test_mocked_objects_end_with_their_memory(any_runner):
+    _, (saved,) = trace(any_runner, APP, **MOCK)
+    assert not saved["resources"]
+    assert sorted(each["size"] for each in saved["allocations"]) == [32768, 65536]
 
 
 @pytest.mark.skipif("TEST_ICD" in os.environ, reason="runs a driver of its own")
