@@ -16,7 +16,7 @@ foreach name : ['queue', 'limits', 'captures', 'histories', 'crashes', 'descript
     executable(
       'test_' + name,
       'test_@0@.cpp'.format(name),
-      link_args: name == 'crashes' ? '-Wl,--wrap=pwrite64' : [],
+      link_args: {'queue': '-Wl,--wrap=mmap64', 'crashes': '-Wl,--wrap=pwrite64'}.get(name, []),
       dependencies: dep_memory_test,
     ),
     timeout: 300,

@@ -5,8 +5,20 @@
 
 #include <random>
 #include <string>
+#include <sys/mman.h>
 
 using namespace drvtrace::memory;
+
+static bool maps_fail;
+
+extern "C" void *__real_mmap64(void *at, size_t size, int access, int flags, int fd,
+                               off64_t offset);
+
+extern "C" void *
+__wrap_mmap64(void *at, size_t size, int access, int flags, int fd, off64_t offset)
+{
+   return maps_fail ? MAP_FAILED : __real_mmap64(at, size, access, flags, fd, offset);
+}
 
 namespace {
 
@@ -92,6 +104,30 @@ the_storage_ends_with_the_first_read(void **)
    assert_in_range(source.logged - source.taken, 2 * mib, 3 * mib + 65536);
 }
 
+void
+records_that_find_no_memory_are_counted(void **)
+{
+   record_queue queue(
+      mib, [] {}, [] { fail(); });
+   // It fails for the thread's first chunk, and later for its second.
+   uint64_t logged = 0;
+   for (const uint64_t lost : {1, 2}) {
+      for (maps_fail = true; queue.lost() < lost;)
+         queue.append(record_free, {++logged});
+      maps_fail = false;
+      queue.append(record_free, {++logged});
+   }
+
+   std::vector<uint64_t> handles;
+   for (auto batch = queue.read(); !batch.records.empty(); batch = queue.read()) {
+      for (const record &each : batch.records)
+         handles.push_back(each.words[0]);
+   }
+   assert_int_equal(handles.size(), logged - 2);
+   assert_int_equal(handles.front(), 2);
+   assert_int_equal(handles.back(), logged);
+}
+
 } // namespace
 
 int
@@ -101,6 +137,7 @@ main()
       cmocka_unit_test(numbers_of_every_width_come_back),
       cmocka_unit_test(records_are_kept_until_they_outgrow_the_storage),
       cmocka_unit_test(the_storage_ends_with_the_first_read),
+      cmocka_unit_test(records_that_find_no_memory_are_counted),
    };
    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -277,8 +277,7 @@ struct image {
                           log2_base_alignment = described(125, 129),
                           presentable = described(130, 130), size = described(131, 162),
                           log2_alignment = described(291, 295);
-   static constexpr uint32_t shareable = 1 << 2, flippable = 1 << 3, cube = 1 << 5,
-                             partially_resident = 1 << 6;
+   static constexpr uint32_t shareable = 1 << 2, cube = 1 << 5, partially_resident = 1 << 6;
    static constexpr uint32_t shader_read = 1 << 0, shader_write = 1 << 1, resolve_source = 1 << 2,
                              resolve_target = 1 << 3, color_target = 1 << 4, depth_stencil = 1 << 5;
 };
