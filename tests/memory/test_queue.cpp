@@ -89,19 +89,20 @@ records_are_kept_until_they_outgrow_the_storage(void **)
 }
 
 void
-the_storage_ends_with_the_first_read(void **)
+the_storage_shrinks_as_it_is_read(void **)
 {
    flood source(8 * mib);
    source.log(10 * mib);
    assert_int_equal(source.taken, 0);
+   while (!source.taken)
+      source.log(1);
+   assert_in_range(source.taken, 1, mib);
    source.log(10 * mib);
-   assert_in_range(source.logged - source.taken, 3 * mib, 11 * mib);
+   assert_in_range(source.logged - source.taken, 2 * mib, 3 * mib + 65536);
 
    while (source.taken < source.logged)
       source.read();
    assert_false(source.queue.keep());
-   source.log(10 * mib);
-   assert_in_range(source.logged - source.taken, 2 * mib, 3 * mib + 65536);
 }
 
 void
@@ -136,7 +137,7 @@ main()
    const CMUnitTest tests[] = {
       cmocka_unit_test(numbers_of_every_width_come_back),
       cmocka_unit_test(records_are_kept_until_they_outgrow_the_storage),
-      cmocka_unit_test(the_storage_ends_with_the_first_read),
+      cmocka_unit_test(the_storage_shrinks_as_it_is_read),
       cmocka_unit_test(records_that_find_no_memory_are_counted),
    };
    return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -38,8 +38,7 @@ record_queue::chunk::unmap(chunk *first)
 record_queue::record_queue(size_t storage, std::function<void()> wake,
                            std::function<void()> relieve)
    : serial(++queues_made), generation(fork_generation()), wake(std::move(wake)),
-     relieve(std::move(relieve)), storage(storage),
-     max_full_chunks(storage / chunk::size + slack_chunks)
+     relieve(std::move(relieve)), storage(storage)
 {
 }
 
@@ -83,7 +82,9 @@ record_queue::recycle()
 {
    while (chunk *used = finished) {
       finished = used->next.exchange(nullptr);
-      max_full_chunks = std::min<size_t>(max_full_chunks, --full_chunks + slack_chunks);
+      full_chunks--;
+      // By less than was freed, or a thread at the limit would have to read all the storage.
+      storage -= std::min<size_t>(storage, chunk::size / 2);
       if (const std::lock_guard lock(mutex); spare_chunks + full_chunks < slack_chunks) {
          spare_chunks++;
          used->next = std::exchange(spare, used);
@@ -105,7 +106,7 @@ record_queue::make_room(size_t room) noexcept
          return &own;
 
       // Dropping a record would make every later capture wrong.
-      while (full_chunks >= max_full_chunks)
+      while (full_chunks >= slack_chunks + storage / chunk::size)
          relieve();
       chunk *fresh = take_chunk();
       const bool much_to_read = ++full_chunks % chunks_per_wake == 0;
@@ -126,7 +127,7 @@ bool
 record_queue::keep()
 {
    if (const std::lock_guard lock(mutex);
-       (full_chunks + lanes.size()) * chunk::size + clock.bytes_held() >= storage)
+       was_read || (full_chunks + lanes.size()) * chunk::size + clock.bytes_held() >= storage)
       return false;
    clock.sample();
    return true;
@@ -186,7 +187,7 @@ record_queue::open_lanes(uint64_t horizon)
 record_queue::batch
 record_queue::read()
 {
-   storage = 0;
+   was_read = true;
    recycle();
    // Whatever led to a record was appended before that record read the clock. So if the lanes are
    // looked at after the horizon is read, no record up to the horizon lacks its causes.

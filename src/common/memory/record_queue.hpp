@@ -16,8 +16,8 @@ namespace drvtrace::memory {
 class record_queue {
 public:
    // Logging threads call `wake` when there is much to read, and `relieve`, which must read, when
-   // the reader is so far behind that the queue is at its limit. Until the first read, that limit
-   // is `storage` bytes higher.
+   // the reader is so far behind that the queue is at its limit. That limit starts `storage`
+   // bytes higher, and comes down as records are read and take memory elsewhere.
    record_queue(size_t storage, std::function<void()> wake, std::function<void()> relieve);
    ~record_queue();
 
@@ -117,7 +117,7 @@ private:
    const uint32_t generation;
    const std::function<void()> wake, relieve;
    event_clock clock;
-   size_t storage;
+   bool was_read = false;
    std::vector<lane *> open;
    chunk *finished = nullptr; // the last batch may still point into these
    std::array<record, 256> records;
@@ -126,7 +126,7 @@ private:
    std::vector<std::unique_ptr<lane>> lanes;
    chunk *spare = nullptr;
    size_t spare_chunks = 0;
-   std::atomic<size_t> full_chunks = 0, max_full_chunks;
+   std::atomic<size_t> full_chunks = 0, storage;
    std::atomic<uint64_t> lost_records = 0;
 };
 
