@@ -6,8 +6,9 @@ memory_test_programs = [
   shared_module('mock_layer', 'mock_layer.c', dependencies: dep_vulkan_headers),
 ]
 
-# vkcube and the DRM shim cannot run with a sanitised or 32-bit layer.
-foreign = '(vkcube or address_report)'
+# vkcube and the DRM shim cannot run with a sanitised or 32-bit layer. The newer lavapipe is
+# 64-bit only.
+foreign = '(vkcube or address_report or newer_lavapipe)'
 foreach name, selection : {'memory': 'not ' + foreign, 'memory of real programs': foreign}
   test(
     'layer ' + name,

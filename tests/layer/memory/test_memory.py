@@ -71,6 +71,7 @@ def test_a_capture_equals_the_applications_count(runner):
     )
 
 
+@pytest.mark.skipif("TEST_ICD" in os.environ, reason="runs a driver of its own")
 def test_the_newer_lavapipe_runs_the_rarer_hooks(tmp_path):
     runner = Runner("backported lavapipe", tmp_path)
     result, (saved,) = trace(runner, APP, MESA_VK_TRACE_FRAME="1")
