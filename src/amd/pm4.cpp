@@ -1,12 +1,14 @@
 #include "amd/pm4.hpp"
 
+#include <algorithm>
+
 namespace drvtrace::amd::pm4 {
 
 void
 builder::packet(opcode code, std::initializer_list<uint32_t> body, uint32_t flags)
 {
    words.push_back(packet_header(code, body.size()) | flags);
-   words.insert(words.end(), body);
+   std::ranges::copy(body, std::back_inserter(words));
    open_packet = SIZE_MAX;
 }
 
