@@ -74,7 +74,9 @@ def in_core_header(registry: Element, tag: str) -> set[str]:
     """The commands or types that vulkan_core.h declares."""
     parts = [part for part in registry.findall("feature") if for_vulkan(part)]
     for extension in registry.findall("extensions/extension"):
-        if for_vulkan(extension, "supported") and not extension.get("platform"):
+        if for_vulkan(extension, "supported") and not {"platform", "provisional"} & set(
+            extension.attrib
+        ):
             parts.append(extension)
     return {
         item.attrib["name"]
