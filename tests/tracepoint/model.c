@@ -150,7 +150,7 @@ model_agrees(const uint8_t *program, size_t size, const char *path)
    memset(letters, 'x', sizeof(letters) - 1);
    next_id = batches = 0;
 
-   fake_configure("print_csv,indirects", path);
+   fake_configure("print_csv_columns,indirects", path);
    fake_init(&driver, size ? 4 << program[0] % 3 : 8);
    for (int i = 0; i < TRACES; i++)
       u_trace_init(&traces[i].ut, &driver.utctx);

@@ -119,7 +119,7 @@ each_kind_of_argument_prints(void **)
 void
 a_csv_field_is_quoted_if_it_has_to_be(void **)
 {
-   const std::string text = printed("print_csv", [](fake_driver &, u_trace *ut) {
+   const std::string text = printed("print_csv_columns", [](fake_driver &, u_trace *ut) {
       sample_digest digest = "a,b";
       const sample_size size = {3, 4};
       const sample_list list = {0};

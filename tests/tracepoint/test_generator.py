@@ -190,5 +190,5 @@ def test_text_is_what_mesa_printed(tmp_path):
         (SAMPLES / "sample.txt").read_text()
     )
     mesa_csv = without_handles((SAMPLES / "sample.csv").read_text())
-    assert without_handles(printed("print_csv")) == mesa_csv
-    assert without_handles(printed("print_csv_table")).replace('"', "") == mesa_csv
+    assert without_handles(printed("print_csv_columns")) == mesa_csv
+    assert without_handles(printed("print_csv")).replace('"', "") == mesa_csv

@@ -132,7 +132,7 @@ def test_contexts_after_the_first_are_named(tracer):
     assert [frame.get("ctx") for frame in json.loads(tracer.run(script))] == [None, 1]
     ends = re.findall("END OF .*", tracer.run(script, traces="print"))
     assert ends == ["END OF FRAME 0", "END OF FRAME 0 (ctx 1)"]
-    assert [row[3:] for row in csv_rows(tracer.run(script, traces="print_csv"))] == [
+    assert [row[3:] for row in csv_rows(tracer.run(script, traces="print_csv_columns"))] == [
         ["number", "id=1", ""],
         ["number", "id=1", "ctx=1"],
         ["custom", 'area "6"', "ctx=1"],
@@ -233,9 +233,9 @@ def test_labels_of_any_length_and_characters(tracer):
     lines = tracer.run(*script, traces="print").split("\n")
     assert [line.partition(" label: ")[2] for line in lines[1:-3]] == fields
 
-    rows = csv_rows(tracer.run(*script, traces="print_csv"))
+    rows = csv_rows(tracer.run(*script, traces="print_csv_columns"))
     assert [row[4:] for row in rows] == [[f.removesuffix(", id=0, "), "id=0", ""] for f in fields]
-    rows = csv_rows(tracer.run(*script, traces="print_csv_table"))
+    rows = csv_rows(tracer.run(*script, traces="print_csv"))
     assert [row[4:] for row in rows] == [[field] for field in fields]
 
 

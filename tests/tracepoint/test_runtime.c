@@ -134,7 +134,7 @@ static void
 a_clone_outlives_its_source_and_that_context(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    struct fake_driver recorder;
    struct u_trace recorded;
    fake_init(&recorder, 8);
@@ -159,7 +159,7 @@ static void
 disabling_slot_zero_still_waits_for_the_gpu(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    const struct u_trace_iterator begin = u_trace_end_iterator(&ut);
    assert_true(u_trace_iterator_equal(begin, u_trace_begin_iterator(&ut)));
    trace_tick(&ut, NULL);
@@ -174,7 +174,7 @@ static void
 a_shared_timestamp_is_read_once(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    trace_tick(&ut, NULL);
    driver.shares_next = true;
    trace_flagged(&ut);
@@ -188,7 +188,7 @@ static void
 move_replaces_the_destination(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    struct u_trace source;
    u_trace_init(&source, &driver.utctx);
    trace_flagged(&ut);
@@ -212,10 +212,10 @@ static void
 indirect_arguments_are_zero_unless_asked_for(void **state)
 {
    (void)state;
-   start("print_csv,indirects");
+   start("print_csv_columns,indirects");
    record_indirect();
    expect_rows("0,0,1000,indirect,id=1, count=5, hash=0xdead0000beef, size=640x480, \n");
-   start("print_csv");
+   start("print_csv_columns");
    record_indirect();
    assert_int_equal(driver.live_buffers, 1);
    expect_rows("0,0,1000,indirect,id=1, count=0, hash=0x0, size=0x0, \n");
@@ -244,7 +244,7 @@ static void
 a_refused_buffer_drops_events_with_one_message(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    harness_divert_stderr();
    driver.refuses_buffers = true;
    trace_flagged(&ut);
@@ -259,7 +259,7 @@ static void
 a_clone_without_a_buffer_is_counted_once(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    struct u_trace recorded;
    u_trace_init(&recorded, &driver.utctx);
    for (int i = 0; i < 3; i++)
@@ -331,7 +331,7 @@ static void
 a_stuck_worker_bounds_memory_and_the_loss_is_counted(void **state)
 {
    (void)state;
-   fake_configure("print_csv", "out");
+   fake_configure("print_csv_columns", "out");
    fake_init(&driver, 4);
    u_trace_init(&ut, &driver.utctx);
    for (int i = 0; i < 1 << 16; i++)
@@ -377,7 +377,7 @@ static void
 threads_clone_one_trace_at_once(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    for (int i = 0; i < 500; i++)
       trace_number(&ut, NULL, i);
    struct fake_driver queues[3];
@@ -401,7 +401,7 @@ static void
 a_forked_child_prints_nothing(void **state)
 {
    (void)state;
-   start("print_csv");
+   start("print_csv_columns");
    trace_tick(&ut, NULL);
    fflush(NULL);
    const pid_t child = fork();

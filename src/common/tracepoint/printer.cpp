@@ -238,12 +238,12 @@ printer::print_csv(const event &event)
 
    const size_t fields_start = batch.size();
    if (event.tp.print)
-      append_fields(event, !is_table);
+      append_fields(event, has_columns);
    if (!csv_context.empty()) {
       batch.append(event.tp.unstructured ? ", " : "");
       batch.append(csv_context);
    }
-   if (is_table && batch.size() > fields_start)
+   if (!has_columns && batch.size() > fields_start)
       quote_from(fields_start);
    batch.append("\n");
 }

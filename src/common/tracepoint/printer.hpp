@@ -63,7 +63,7 @@ private:
    void quote_from(size_t start);
 
    text_output &output;
-   const bool is_table = u_trace_is_enabled(U_TRACE_TYPE_CSV_TABLE);
+   const bool has_columns = u_trace_is_enabled(U_TRACE_TYPE_CSV_COLUMNS);
    const std::string csv_context; // the last field of each row, if any
    text_buffer batch;
    time_text time;

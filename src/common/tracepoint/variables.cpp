@@ -23,7 +23,7 @@ constexpr trace_word trace_words[] = {
    {"print", U_TRACE_TYPE_PRINT},
    {"print_json", U_TRACE_TYPE_PRINT_JSON},
    {"print_csv", U_TRACE_TYPE_PRINT_CSV},
-   {"print_csv_table", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_TABLE},
+   {"print_csv_columns", U_TRACE_TYPE_PRINT_CSV | U_TRACE_TYPE_CSV_COLUMNS},
    {"perfetto", U_TRACE_TYPE_PERFETTO_ENV},
    {"markers", U_TRACE_TYPE_MARKERS},
    {"indirects", U_TRACE_TYPE_INDIRECTS},
