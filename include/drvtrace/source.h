@@ -25,7 +25,8 @@ enum drvtrace_progress {
 
 struct drvtrace_source {
    /* As a configuration names it. Must outlive the session. NULL for one that only serves other
-    * sources: it then takes part by its modes, whatever a configuration lists. */
+    * sources: it then takes part by its modes, whatever a configuration lists, and hears of each
+    * step before they do. */
    const char *name;
    /* The drvtrace_mode bits under which triggers include it. With none, only a configuration does.
     */
@@ -46,8 +47,6 @@ struct drvtrace_source {
    void (*prepare)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*begin)(void *data, struct drvtrace_capture *capture, void *queue);
    void (*end)(void *data, struct drvtrace_capture *capture, void *queue);
-   /* The same, just before any source's end: for a source that feeds another. */
-   void (*before_end)(void *data, struct drvtrace_capture *capture, void *queue);
 
    /* For a source that holds only the past: the capture holds it up to this moment, which is its
     * trigger or else its end. Runs under the session's lock, on any thread, before save. */

@@ -273,8 +273,6 @@ drvtrace_session::advance_locked(drvtrace_state target, void *queue)
    if (target >= DRVTRACE_STATE_WAITING) {
       const bool began = capture->state == DRVTRACE_STATE_RUNNING;
       current = nullptr;
-      if (began)
-         enter(DRVTRACE_STATE_RUNNING, &drvtrace_source::before_end);
       enter(DRVTRACE_STATE_WAITING, began ? &drvtrace_source::end : nullptr);
       if (capture->reason != DRVTRACE_REASON_WHOLE_RUN && now_ns() < capture->save_past_at_ns)
          end_the_past(*capture);

@@ -51,6 +51,7 @@ drvtrace_session::make_job(drvtrace_reason reason, drvtrace::request request)
       if (source.modes & options.modes)
          capture->sources.push_back(&source);
    }
+   std::ranges::stable_partition(capture->sources, [](auto *source) { return !source->name; });
    if (!capture->config.empty())
       configure(*capture, read_counts());
    return capture;

@@ -73,13 +73,11 @@ counter_source_of(drvtrace_memory *memory)
       tracer(data).publish_usage();
    };
    return {
-      .name = "heap counters",
       .modes = DRVTRACE_MODE_PERFETTO,
       .whole_run = true,
       .data = memory,
       .prepare = publish,
-      .end = [](void *, drvtrace_capture *, void *) {}, // so that it does not count as the past
-      .before_end = publish,
+      .end = publish,
    };
 }
 

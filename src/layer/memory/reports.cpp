@@ -209,8 +209,7 @@ memory::begin(device &owner)
    owner.memory = drvtrace_memory_create(owner.session, &params);
 
    // Added after the tracer, so destroyed before it.
-   const drvtrace_source source = {
-      .name = "memory reports", .data = &owner, .destroy = stop_listening};
+   const drvtrace_source source = {.data = &owner, .destroy = stop_listening};
    if (owner.memory && drvtrace_session_add_source(owner.session, &source)) {
       const std::lock_guard lock(listeners().mutex);
       guarded([&] { listeners().all.push_back({&owner, &owner.parent, owner.memory, heaps}); });
