@@ -113,6 +113,13 @@ def test_direct3d_names_and_implicit_resources(tmp_path):
     assert sizes(legacy(tmp_path / "a", tokens)) == {"early": 10}
 
 
+def test_unnamed_resources_that_are_gone_count_in_their_types_peak(tmp_path):
+    tokens = start() + allocate(4096, 1) + buffer(1, 4096, 100) + buffer(2, 4196, 30) + destroy(1)
+    tokens += buffer(3, 4096, 90) + destroy(2) + destroy(3)
+    (row,) = report(legacy(tmp_path / "a", tokens))["type_peaks"]
+    assert (row["type"], row["peak"]) == ("buffer", 130)
+
+
 def test_a_cut_file_gives_what_it_holds(tmp_path):
     data = RADV.read_bytes()
     for size in [4, 60, *random.Random(1).sample(range(500, len(data)), 20)]:

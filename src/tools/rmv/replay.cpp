@@ -150,6 +150,7 @@ rmv_replay::resize(rmv_resource &resource, uint64_t size)
 {
    if (resource.name)
       resource.name->second.used.add(size - resource.size, last_ticks);
+   types[resource.type].add(size - resource.size, last_ticks);
    resource.size = size;
 }
 
@@ -206,6 +207,7 @@ rmv_replay::destroy(uint32_t id)
       return;
    if (found->second.name)
       set_name(found.value(), {});
+   resize(found.value(), 0);
    if (const uint32_t correlation = found->second.correlation;
        correlation && resolve(correlation) == id)
       correlations.erase(correlation);

@@ -63,6 +63,7 @@ public:
    bool marks_implicit_heaps = false;
    std::array<usage, 4> heaps;
    usage total;
+   std::array<usage, std::size(rmv::resource_kinds)> types;
    std::map<uint64_t, rmv_allocation> allocations;
    name_groups names;
 

@@ -59,6 +59,7 @@ private:
    table list_allocations();
    void report_heaps();
    void report_names();
+   void report_type_peaks();
    void report_resources();
    void report_snapshots();
 
@@ -207,6 +208,22 @@ analysis::report_names()
    }
 }
 
+// The same for programs that name nothing.
+void
+analysis::report_type_peaks()
+{
+   table &list = add_table({"type_peaks",
+                            "Types, by peak size",
+                            {{"type"}, {"peak", unit::bytes, style::bar}, {"peak_at_ns", unit::ns}},
+                            5});
+   for (size_t type = 0; type < state.types.size(); type++) {
+      const usage &used = state.types[type];
+      if (used.peak)
+         list.rows.push_back({rmv::resource_kinds[type].name, used.peak, to_ns(used.peak_ticks)});
+   }
+   sort_by(list, 1);
+}
+
 void
 analysis::report_resources()
 {
@@ -287,6 +304,7 @@ analysis::run()
    result.measure_unit = unit::bytes;
    report_heaps();
    report_names();
+   report_type_peaks();
    report_resources();
    add_table(std::move(allocations));
    report_snapshots();
