@@ -12,8 +12,7 @@ build_packages=(
 )
 demo_packages=(vulkan-tools mesa-vulkan-drivers xvfb xauth)
 test_packages=(
-   "${demo_packages[@]}" libcmocka-dev python3-pytest glslang-tools vulkan-validationlayers
-   gfxreconstruct xdotool
+   "${demo_packages[@]}" libcmocka-dev python3-pytest glslang-tools vulkan-validationlayers xdotool
 )
 
 as_root() {
@@ -37,10 +36,25 @@ install_packages() {
       apt-get install -y -qq --no-install-recommends "${missing[@]}" > /dev/null
 }
 
+# Debian 13 has no gfxreconstruct, and its one test then says that it is skipped.
+# shellcheck disable=SC2120
+install_test_packages() {
+   install_packages "${build_packages[@]}" "${test_packages[@]}" "$@"
+   if apt-cache show gfxreconstruct > /dev/null 2>&1; then
+      install_packages gfxreconstruct
+   fi
+}
+
 # Sets up $build, or changes its options.
 configure() {
    local again=()
    [ -f "$build/build.ninja" ] && again=(--reconfigure)
    local log
    log=$(meson setup "${again[@]}" "$@" "$build" "$root" 2>&1) || { echo "$log" >&2; return 1; }
+}
+
+# Builds these targets, or all, and prints only what the tools have to say.
+# shellcheck disable=SC2120
+build_quietly() {
+   ninja -C "$build" "$@" | sed '/^\[[0-9]*\/[0-9]*\] /d'
 }

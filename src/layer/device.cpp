@@ -106,7 +106,7 @@ template <typename Result, typename Handle, typename... Args,
 struct forwarder<Slot> {
    static VKAPI_ATTR Result VKAPI_CALL call(Handle handle, Args... args)
    {
-      return (devices.find(handle)->top.*Slot)(handle, args...);
+      return (devices.at(handle).top.*Slot)(handle, args...);
    }
 };
 
@@ -121,7 +121,7 @@ try {
    const VkLayerDeviceLink ours = *link.u.pLayerInfo;
    link.u.pLayerInfo = ours.pNext;
 
-   std::unique_ptr<device> state(new device{*instances.find(physical), physical});
+   std::unique_ptr<device> state(new device{instances.at(physical), physical});
    state->get_proc_addr = ours.pfnNextGetDeviceProcAddr;
    if (const auto *callback =
           loader_info<VkLayerDeviceCreateInfo>(info->pNext, loader_type, VK_LOADER_DATA_CALLBACK))
@@ -173,7 +173,7 @@ get_device_proc_addr(VkDevice handle, const char *name)
                                              {"vkDestroyDevice", destroy_device}}))
       return always;
 
-   device &state = *devices.find(handle);
+   device &state = devices.at(handle);
    const PFN_vkVoidFunction next = state.get_proc_addr(handle, name);
    if (!next || !state.session)
       return next;

@@ -87,7 +87,7 @@ VKAPI_ATTR VkResult VKAPI_CALL
 get_surface_support(VkPhysicalDevice physical, uint32_t family, VkSurfaceKHR surface,
                     VkBool32 *supported)
 {
-   instance &state = *instances.find(physical);
+   instance &state = instances.at(physical);
    state.has_surface = true;
    return GET(state, GetPhysicalDeviceSurfaceSupportKHR)(physical, family, surface, supported);
 }
@@ -110,7 +110,7 @@ VKAPI_ATTR VkResult VKAPI_CALL
 create_x11_surface(VkInstance handle, const x11_surface_info<Window> *info,
                    const VkAllocationCallbacks *allocator, VkSurfaceKHR *surface)
 {
-   instance &state = *instances.find(handle);
+   instance &state = instances.at(handle);
    state.x11_window = info->window;
    return state.get<decltype(&create_x11_surface<Window, Name>)>(Name)(handle, info, allocator,
                                                                        surface);

@@ -87,7 +87,7 @@ inline constinit registry<device> devices;
 inline VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
 next_instance_proc_addr(VkInstance handle, const char *name)
 {
-   return instances.find(handle)->get<PFN_vkVoidFunction>(name);
+   return instances.at(handle).get<PFN_vkVoidFunction>(name);
 }
 
 // `handle` is a device, a queue or a command buffer.
@@ -95,7 +95,7 @@ template <typename Module>
 Module &
 module_of(const void *handle)
 {
-   return static_cast<Module &>(*devices.find(handle)->modules[Module::slot]);
+   return static_cast<Module &>(*devices.at(handle).modules[Module::slot]);
 }
 
 // Call before hooking, so that the module's `next` is what lay beneath.

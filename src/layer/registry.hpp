@@ -20,6 +20,15 @@ public:
       return nullptr;
    }
 
+   // For a handle that came through our own hooks, and so must be here.
+   State &at(const void *handle) const
+   {
+      State *state = find(handle);
+      if (!state)
+         __builtin_unreachable();
+      return *state;
+   }
+
    void add(const void *handle, State *state)
    {
       const std::lock_guard lock(mutex);

@@ -106,7 +106,7 @@ def test_vulkaninfo_says_the_same(runner):
 
 
 def test_a_replay_draws_the_same_pictures(any_runner, display):
-    folder = any_runner.folder
+    folder, replayer = any_runner.folder, tool("gfxrecon-replay")
     any_runner.run(
         *[tool("vkcube"), "--c", "6"],
         DISPLAY=display,
@@ -117,13 +117,7 @@ def test_a_replay_draws_the_same_pictures(any_runner, display):
     pictures = []
     for name, wrap in (("alone", lambda *command: command), ("traced", traced)):
         (folder / name).mkdir()
-        replay = [
-            tool("gfxrecon-replay"),
-            "--screenshot-all",
-            "--screenshot-dir",
-            name,
-            "cube.gfxr",
-        ]
+        replay = [replayer, "--screenshot-all", "--screenshot-dir", name, "cube.gfxr"]
         any_runner.run(*wrap(*replay), DISPLAY=display)
         pictures.append([path.read_bytes() for path in sorted((folder / name).iterdir())])
     assert len(set(pictures[0])) == 6
