@@ -5,16 +5,10 @@ drvtrace = dependency('drvtrace', static: get_option('default_library') == 'stat
 executable('memory', 'driver.c', dependencies: drvtrace)
 
 if get_option('tracepoints')
-  add_languages('cpp', native: false)
   tracepoints = custom_target(
     input: 'my_tracepoints.py',
-    output: ['my_tracepoints.cpp', 'my_tracepoints.h'],
+    output: ['my_tracepoints.c', 'my_tracepoints.h'],
     command: ['/usr/bin/python3', '@INPUT@', drvtrace.get_variable('generator_dir'), '@OUTPUT@'],
   )
-  executable(
-    'timeline',
-    ['timeline.c', tracepoints],
-    dependencies: drvtrace,
-    override_options: 'cpp_std=c++17',
-  )
+  executable('timeline', ['timeline.c', tracepoints], dependencies: drvtrace)
 endif
