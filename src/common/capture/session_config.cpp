@@ -51,7 +51,8 @@ drvtrace_session::make_job(drvtrace_reason reason, drvtrace::request request)
       if (source.modes & options.modes)
          capture->sources.push_back(&source);
    }
-   std::ranges::stable_partition(capture->sources, [](auto *source) { return !source->name; });
+   std::stable_partition(capture->sources.begin(), capture->sources.end(),
+                         [](auto *source) { return !source->name; });
    if (!capture->config.empty())
       configure(*capture, read_counts());
    return capture;
