@@ -1,6 +1,7 @@
 // Each row is the cost of one event, with callbacks that do no more than allocate.
 #include "bench_tracepoints.h"
 
+#include <algorithm>
 #include <benchmark/benchmark.h>
 #include <cstdlib>
 #include <filesystem>
@@ -18,7 +19,7 @@ enum payload {
 };
 
 struct driver {
-   u_trace_context utctx;
+   u_trace_context utctx = {};
    u_trace ut;
    uint64_t now_ns = 123'456'789'012'345;
    size_t buffer_bytes = 0;
@@ -142,7 +143,7 @@ tracepoint_clone(benchmark::State &state)
    report(state);
 }
 
-// A frame has a thousand events or more, and the application waits only after each 100,000.
+// A frame has a thousand events or more. At most 100 batches or 100,000 events are in flight.
 void
 tracepoint_print(benchmark::State &state, const char *traces)
 {
@@ -154,7 +155,7 @@ tracepoint_print(benchmark::State &state, const char *traces)
       unlink(path.c_str());
 
    record<draw>(&driver.ut, state.range(0));
-   const int batches = 100'000 / state.range(0);
+   const int batches = std::min<int>(100, 100'000 / state.range(0));
    while (state.KeepRunningBatch(batches)) {
       for (int left = batches; left--;) {
          u_trace ut;
