@@ -159,9 +159,10 @@ def test_tracepoints_print_with_no_mode(any_runner):
         DRVTRACE_DETAIL="command",
         XDG_DATA_DIRS=f"{BUILD}/src/layer:/usr/share",
         MESA_GPU_TRACES="print_json",
-        MESA_GPU_TRACEFILE="events.json",
+        MESA_GPU_TRACEFILE="events%i.json",
     )
-    (frame,) = json.loads((any_runner.folder / "events.json").read_text())
+    (frame,) = json.loads((any_runner.folder / "events0.json").read_text())
+    assert list(frame) == ["frame", "batches"]
     events = frame["batches"][0]["events"]
     assert events[0]["event"] == "vk_begin_command_buffer"
     assert events[1]["params"] == {

@@ -144,8 +144,11 @@ add_context(u_trace_context &utctx)
 {
    const uint32_t traces = traces_from_environment();
    const auto lock = lock_process();
-   const uint32_t id = process.next_context_id++;
-   text_output *output = traces & U_TRACE_TYPE_PRINT ? &find_output(traces, id) : nullptr;
+   // A context that only records, or only emits markers, needs neither a number nor a file.
+   const bool resolves = utctx.read_timestamp;
+   const uint32_t id = resolves ? process.next_context_id++ : 0;
+   text_output *output =
+      resolves && traces & U_TRACE_TYPE_PRINT ? &find_output(traces, id) : nullptr;
    if (traces & (U_TRACE_TYPE_PRINT | U_TRACE_TYPE_RANGES)) {
       // Registered after the driver's own handlers, so that it runs while the driver still works.
       // Unlike atexit, a destructor is tied to this library's unloading under sanitizers too.
