@@ -34,6 +34,9 @@ struct drvtrace_session_params {
    /* Creates the session even though no mode is set, for a driver that offers system-wide Perfetto
     * at all times. */
    bool always;
+   /* The host never calls drvtrace_session_render_op_begin, so the `renderop` controller is refused
+    * rather than left waiting. */
+   bool no_render_ops;
 };
 
 /* Reads the environment. Returns NULL if there is nothing to trace, and then starts no thread.

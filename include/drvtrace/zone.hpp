@@ -54,6 +54,7 @@ public:
       drvtrace_session_params session_params = {};
       session_params.delegated_modes = DRVTRACE_MODE_RMV | DRVTRACE_MODE_RGP;
       session_params.always = drvtrace_vk_timer_prints();
+      session_params.no_render_ops = true;
       drvtrace_timeline_params timeline_params = {};
       timeline_params.device_name = name;
       timeline_params.driver_name = "zones";

@@ -54,6 +54,7 @@ hidden_modes::session_params() const
       .modes = original ? original->c_str() : "",
       .delegated_modes = DRVTRACE_MODE_RGP,
       .always = drvtrace_vk_timer_prints(),
+      .no_render_ops = true,
    };
 }
 

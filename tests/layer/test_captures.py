@@ -189,3 +189,10 @@ def test_bad_input_gets_one_line_and_the_program_runs_on(any_runner, options, ca
     errors = any_runner.scenario("two_devices", *options).stderr
     (line,) = [line for line in errors.splitlines() if line.startswith("drvtrace:")]
     assert cause in line
+
+
+def test_the_renderop_controller_is_refused_rather_than_left_waiting(any_runner):
+    (any_runner.folder / "ops.json").write_text('{"controller": {"name": "renderop"}}')
+    errors = any_runner.scenario("amd_frames", "--config", "ops.json").stderr
+    (line,) = [line for line in errors.splitlines() if line.startswith("drvtrace:")]
+    assert "controller.name is renderop, which needs a driver" in line

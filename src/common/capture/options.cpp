@@ -97,6 +97,7 @@ read_options(const drvtrace_session_params &params)
    const uint32_t not_ours = params.delegated_modes | mode_of_mesa;
    result.trigger_is_shared = result.modes & not_ours;
    result.modes &= ~not_ours;
+   result.no_render_ops = params.no_render_ops;
    result.system_perfetto = wants_system_perfetto();
    if (!result.modes && !result.system_perfetto && !params.always)
       return {};

@@ -14,6 +14,7 @@ constexpr size_t max_config_bytes = 32 << 10;
 struct options {
    uint32_t modes = 0;
    bool system_perfetto = false; // MESA_GPU_TRACES=perfetto
+   bool no_render_ops = false;
 
    std::string trigger_path;
    bool trigger_is_shared = false;

@@ -75,6 +75,9 @@ drvtrace_session::configure(job &capture, const event_counts &now)
       if (index == 0) {
          capture.window = window::of_frames(settings, now);
       } else if (index == 1) {
+         if (options.no_render_ops)
+            entry->refuse("name",
+                          "is renderop, which needs a driver that links drvtrace; use frame");
          capture.window = window::of_render_ops(settings, now);
       } else {
          const drvtrace_controller &controller = controllers[index - 2];
