@@ -13,7 +13,8 @@ cpp = meson.get_compiler('cpp')
 # Parameter structs are meant to be initialised in part.
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: ['c', 'cpp'])
-add_project_arguments('-DFMT_HEADER_ONLY', language: 'cpp')
+# With locales, fmt 10 gives every file a static constructor. The separator turns them off.
+add_project_arguments('-DFMT_HEADER_ONLY', '-DFMT_STATIC_THOUSANDS_SEPARATOR=\',\'', language: 'cpp')
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])

@@ -1,6 +1,6 @@
 /* A layer for one instance and device, that makes a driver look like another. TEST_QUIRK is one of
- * transfer_only, transfer_device, compute_only, no_timestamps, 32_bits and no_calibration. The
- * device is lost once the file device-is-lost exists. */
+ * transfer_only, transfer_device, compute_only, no_timestamps, 32_bits, no_calibration and
+ * no_overcommit. The device is lost once the file device-is-lost exists. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,7 @@ static PFN_vkEnumerateDeviceExtensionProperties next_extensions;
 static PFN_vkCreateDevice next_create_device;
 static PFN_vkGetFenceStatus next_fence_status;
 static PFN_vkQueueWaitIdle next_wait_idle;
+static PFN_vkAllocateMemory next_allocate;
 
 static bool
 has_quirk(const char *name)
@@ -60,6 +61,7 @@ CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
    const VkResult result = next_create_device(physical, info, allocator, device);
    next_fence_status = (PFN_vkGetFenceStatus)next_device_proc(*device, "vkGetFenceStatus");
    next_wait_idle = (PFN_vkQueueWaitIdle)next_device_proc(*device, "vkQueueWaitIdle");
+   next_allocate = (PFN_vkAllocateMemory)next_device_proc(*device, "vkAllocateMemory");
    return result;
 }
 
@@ -99,6 +101,15 @@ EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char *layer,
    return result;
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL
+AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
+               const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
+{
+   if (has_quirk("no_overcommit") && info->allocationSize >> 40)
+      return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+   return next_allocate(device, info, allocator, memory);
+}
+
 static VkResult
 unless_lost(VkResult result)
 {
@@ -125,6 +136,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
 GetDeviceProcAddr(VkDevice device, const char *name)
 {
    HOOK(GetDeviceProcAddr);
+   HOOK(AllocateMemory);
    HOOK(GetFenceStatus);
    HOOK(QueueWaitIdle);
    return next_device_proc(device, name);

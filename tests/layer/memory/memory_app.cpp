@@ -503,9 +503,7 @@ main(int argc, char **argv)
    use_buffers(argc > 1 ? strtoul(argv[1], nullptr, 10) : 0);
    submit(pool);
 
-   // Too much even for a 32-bit driver that keeps only the low half.
-   const VkMemoryAllocateInfo too_much = {TYPE(MEMORY_ALLOCATE_INFO),
-                                          .allocationSize = (1ull << 47) - (1 << 20)};
+   const VkMemoryAllocateInfo too_much = {TYPE(MEMORY_ALLOCATE_INFO), .allocationSize = 1ull << 46};
    VkDeviceMemory memory;
    const bool unexpected =
       argc > 2 && vkAllocateMemory(device, &too_much, nullptr, &memory) == VK_SUCCESS;

@@ -97,8 +97,8 @@ def test_the_whole_run_ends_empty(runner):
     assert by_name(saved["names"])["pool"]["peak"] == 4 << 20
 
 
-def test_a_failed_allocation_saves_a_capture(any_runner):
-    result, saved = trace(any_runner, APP, "0", "fail", validate=False)
+def test_a_failed_allocation_saves_a_capture(runner):
+    result, saved = trace(runner, APP, "0", "fail", validate=False, quirk="no_overcommit")
     (failure,) = [each for each in saved if "Out of memory" in by_name(each["snapshots"])]
     assert len(saved) == 2
     check_count(result, failure)
