@@ -74,6 +74,7 @@ private:
    uint64_t begin_ns = UINT64_MAX, end_ns = 0;
    std::vector<span_group> groups{1}; // the first is the root
    std::unordered_map<uint64_t, uint32_t> group_indices;
+   std::vector<uint32_t> latest_groups = std::vector<uint32_t>(contents.names.size()); // by name
    std::vector<idle_gap> idle_gaps;
    uint64_t path_bytes = 0;
    double all_busy_ns = 0;
@@ -82,13 +83,17 @@ private:
 uint32_t
 analysis::group_of(uint32_t parent, uint32_t name)
 {
+   // Most names have one parent, and this spares them the map's cache misses.
+   uint32_t &latest = latest_groups[name];
+   if (latest && groups[latest].parent == parent)
+      return latest;
    const auto [entry, added] =
       group_indices.try_emplace(uint64_t(parent) << 32 | name, groups.size());
    if (added) {
       groups[parent].children.push_back(entry->second);
       groups.push_back({name, parent});
    }
-   return entry->second;
+   return latest = entry->second;
 }
 
 // The file has no parent links, so a span's parent is the innermost one that contains it.
@@ -256,9 +261,13 @@ analysis::report_spans()
    for (size_t i = 0; i < std::min(order.size(), spans_in_text); i++)
       spans.in_text[order[i]] = true;
 
-   std::map<uint32_t, uint64_t> self_by_name;
-   for (size_t i = 1; i < groups.size(); i++)
-      self_by_name[groups[i].name] += groups[i].self_ns;
+   std::vector<std::pair<uint32_t, uint64_t>> self_by_name(contents.names.size());
+   for (size_t i = 1; i < groups.size(); i++) {
+      auto &[name, self_ns] = self_by_name[groups[i].name];
+      name = groups[i].name;
+      self_ns += groups[i].self_ns;
+   }
+   std::erase_if(self_by_name, [](const auto &entry) { return !entry.second; });
    std::vector<std::pair<uint32_t, uint64_t>> heaviest(std::min<size_t>(3, self_by_name.size()));
    std::partial_sort_copy(self_by_name.begin(), self_by_name.end(), heaviest.begin(),
                           heaviest.end(),
