@@ -119,7 +119,8 @@ print_summaries(const std::vector<std::string> &paths, int status)
    if (paths.empty() && status == 0 && lower_case(env_text("MESA_VK_TRACE")) != "tracy")
       log_line("No file was written. That takes some Vulkan work and, if one is set, a trigger.");
    for (size_t i = 0; i < std::min(paths.size(), max_summaries); i++) {
-      log_line(fs::path(paths[i]).filename().string());
+      // The whole path, since a program that was killed never announced its files.
+      log_line(paths[i]);
       for (const std::string &line : summarise(paths[i]))
          log_line("  " + line);
    }

@@ -14,8 +14,8 @@ def run(drvtrace, *options):
 
 
 def test_a_few_safe_lines_follow_the_program(drvtrace):
-    name, frames, queue, spans = run(drvtrace)
-    assert (drvtrace.folder / name).exists()
+    path, frames, queue, spans = run(drvtrace)
+    assert path in map(str, drvtrace.folder.iterdir())
     assert frames.startswith("  6 submits: median") and queue.startswith("  \\x1b[2J was busy")
     assert spans.startswith("  most GPU time:") and spans.count("210 ns") == 2
     assert run(drvtrace, "--quiet") == []
