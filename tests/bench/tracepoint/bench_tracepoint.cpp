@@ -143,7 +143,7 @@ tracepoint_clone(benchmark::State &state)
    report(state);
 }
 
-// A frame has a thousand events or more. At most 100 batches or 100,000 events are in flight.
+// A frame has at least `in_frame` events. At most 100 batches or 100,000 events are in flight.
 void
 tracepoint_print(benchmark::State &state, const char *traces)
 {
@@ -162,7 +162,7 @@ tracepoint_print(benchmark::State &state, const char *traces)
          u_trace_init(&ut, &driver.utctx);
          clone(&driver.ut, &ut);
          u_trace_flush(&ut, nullptr, U_TRACE_FRAME_UNKNOWN, !left);
-         u_trace_context_process(&driver.utctx, left * state.range(0) % 1000 == 0);
+         u_trace_context_process(&driver.utctx, left * state.range(0) % state.range(2) == 0);
       }
       driver.resolved.acquire();
    }
@@ -179,7 +179,8 @@ sizes(benchmark::internal::Benchmark *benchmark)
 void
 printing(benchmark::internal::Benchmark *benchmark)
 {
-   benchmark->ArgNames({"events", "to_file"})->ArgsProduct({{10, 1000, 100'000}, {0, 1}});
+   benchmark->ArgNames({"events", "to_file", "in_frame"});
+   benchmark->ArgsProduct({{10, 1000, 100'000}, {0, 1}, {1000}})->Args({10, 1, 10});
    benchmark->MeasureProcessCPUTime()->MinTime(0.2);
 }
 
