@@ -2,7 +2,11 @@ configure_file(input: 'mock_layer.json', output: '@PLAINNAME@', copy: true)
 
 memory_test_programs = [
   layer_test_programs,
-  executable('memory_app', 'memory_app.cpp', shaders, dependencies: dep_vulkan_app),
+  executable(
+    'memory_app',
+    ['memory_app.cpp', 'counted_device.cpp', shaders],
+    dependencies: dep_vulkan_app,
+  ),
   shared_module('mock_layer', 'mock_layer.c', dependencies: dep_vulkan_headers),
 ]
 
