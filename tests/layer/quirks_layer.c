@@ -1,17 +1,15 @@
 /* A layer for one instance and device, that makes a driver look like another. TEST_QUIRK is one of
  * transfer_only, transfer_device, compute_only, no_timestamps, 32_bits, no_calibration and
  * no_overcommit. The device is lost once the file device-is-lost exists. */
+#include "layer_chain.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <vulkan/vk_layer.h>
 
-static PFN_vkGetInstanceProcAddr next_instance_proc;
-static PFN_vkGetDeviceProcAddr next_device_proc;
 static PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families;
 static PFN_vkEnumerateDeviceExtensionProperties next_extensions;
-static PFN_vkCreateDevice next_create_device;
 static PFN_vkGetFenceStatus next_fence_status;
 static PFN_vkQueueWaitIdle next_wait_idle;
 static PFN_vkAllocateMemory next_allocate;
@@ -23,30 +21,13 @@ has_quirk(const char *name)
    return quirk && !strcmp(quirk, name);
 }
 
-/* The two create-infos begin alike. */
-static void *
-find_link(const void *chain, VkStructureType type)
-{
-   const VkLayerInstanceCreateInfo *info = chain;
-   while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
-      info = info->pNext;
-   return (void *)info;
-}
-
 static VKAPI_ATTR VkResult VKAPI_CALL
 CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
-               VkInstance *instance)
+               VkInstance *handle)
 {
-   VkLayerInstanceCreateInfo *link =
-      find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
-   next_instance_proc = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
-   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-   const VkResult result = ((PFN_vkCreateInstance)next_instance_proc(NULL, "vkCreateInstance"))(
-      info, allocator, instance);
-#define NEXT(name) (PFN_##name) next_instance_proc(*instance, #name)
-   next_families = NEXT(vkGetPhysicalDeviceQueueFamilyProperties);
-   next_extensions = NEXT(vkEnumerateDeviceExtensionProperties);
-   next_create_device = NEXT(vkCreateDevice);
+   const VkResult result = create_next_instance(info, allocator, handle);
+   next_families = NEXT_OF_INSTANCE(vkGetPhysicalDeviceQueueFamilyProperties);
+   next_extensions = NEXT_OF_INSTANCE(vkEnumerateDeviceExtensionProperties);
    return result;
 }
 
@@ -54,14 +35,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
              const VkAllocationCallbacks *allocator, VkDevice *device)
 {
-   VkLayerDeviceCreateInfo *link =
-      find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
-   next_device_proc = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
-   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-   const VkResult result = next_create_device(physical, info, allocator, device);
-   next_fence_status = (PFN_vkGetFenceStatus)next_device_proc(*device, "vkGetFenceStatus");
-   next_wait_idle = (PFN_vkQueueWaitIdle)next_device_proc(*device, "vkQueueWaitIdle");
-   next_allocate = (PFN_vkAllocateMemory)next_device_proc(*device, "vkAllocateMemory");
+   const VkResult result = create_next_device(physical, info, allocator, device);
+   next_fence_status = NEXT(*device, vkGetFenceStatus);
+   next_wait_idle = NEXT(*device, vkQueueWaitIdle);
+   next_allocate = NEXT(*device, vkAllocateMemory);
    return result;
 }
 
@@ -143,14 +120,14 @@ GetDeviceProcAddr(VkDevice device, const char *name)
 }
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
-GetInstanceProcAddr(VkInstance instance, const char *name)
+GetInstanceProcAddr(VkInstance handle, const char *name)
 {
    HOOK(GetInstanceProcAddr);
    HOOK(CreateInstance);
    HOOK(CreateDevice);
    HOOK(GetPhysicalDeviceQueueFamilyProperties);
    HOOK(EnumerateDeviceExtensionProperties);
-   return next_instance_proc(instance, name);
+   return next_instance_proc(handle, name);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL

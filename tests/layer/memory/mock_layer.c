@@ -1,12 +1,10 @@
 /* Plays what lavapipe lacks, for one instance and one device: VK_EXT_device_memory_report, video
  * sessions, micromaps, and ray-tracing pipelines that are really deferred. It reports 64 KiB for
  * the device, 8 KiB for each descriptor pool, and 32 KiB during a submit. */
-#include <string.h>
-#include <vulkan/vk_layer.h>
+#include "../layer_chain.h"
 
-static VkInstance instance;
-static PFN_vkGetInstanceProcAddr next_instance_proc_addr;
-static PFN_vkGetDeviceProcAddr next_device_proc_addr;
+#include <string.h>
+
 static PFN_vkEnumerateDeviceExtensionProperties next_enumerate;
 static PFN_vkQueueSubmit next_submit;
 static VkDeviceDeviceMemoryReportCreateInfoEXT listener;
@@ -15,16 +13,12 @@ static unsigned joins;
 
 /* Handles of different types may be equal. */
 #define HANDLE(type) ((type)(uintptr_t)0x1000)
-#define NEXT(device, name) ((PFN_##name)next_device_proc_addr(device, #name))
 
 static void *
 find(const void *chain, VkStructureType type)
 {
    for (VkBaseOutStructure *each = (VkBaseOutStructure *)chain; each; each = each->pNext) {
-      const int is_loaders = type == VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO ||
-                             type == VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
-      if (each->sType == type &&
-          (!is_loaders || ((VkLayerDeviceCreateInfo *)each)->function == VK_LAYER_LINK_INFO))
+      if (each->sType == type)
          return each;
    }
    return NULL;
@@ -47,16 +41,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
                 VkInstance *handle)
 {
-   VkLayerInstanceCreateInfo *link =
-      find(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
-   next_instance_proc_addr = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
-   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-   const VkResult result =
-      ((PFN_vkCreateInstance)next_instance_proc_addr(NULL, "vkCreateInstance"))(info, allocator,
-                                                                                handle);
-   instance = *handle;
-   next_enumerate = (PFN_vkEnumerateDeviceExtensionProperties)next_instance_proc_addr(
-      instance, "vkEnumerateDeviceExtensionProperties");
+   const VkResult result = create_next_instance(info, allocator, handle);
+   next_enumerate = NEXT_OF_INSTANCE(vkEnumerateDeviceExtensionProperties);
    return result;
 }
 
@@ -76,10 +62,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
               const VkAllocationCallbacks *allocator, VkDevice *handle)
 {
-   VkLayerDeviceCreateInfo *link = find(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
-   next_device_proc_addr = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
-   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-
    const VkDeviceDeviceMemoryReportCreateInfoEXT *wanted =
       find(info->pNext, VK_STRUCTURE_TYPE_DEVICE_DEVICE_MEMORY_REPORT_CREATE_INFO_EXT);
    VkPhysicalDeviceDeviceMemoryReportFeaturesEXT *features =
@@ -89,9 +71,7 @@ create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
       features->deviceMemoryReport = VK_FALSE;
    }
    report(VK_DEVICE_MEMORY_REPORT_EVENT_TYPE_ALLOCATE_EXT, VK_OBJECT_TYPE_DEVICE, 0, 65536);
-   const VkResult result =
-      ((PFN_vkCreateDevice)next_instance_proc_addr(instance, "vkCreateDevice"))(physical, info,
-                                                                                allocator, handle);
+   const VkResult result = create_next_device(physical, info, allocator, handle);
    next_submit = NEXT(*handle, vkQueueSubmit);
    return result;
 }
@@ -252,7 +232,7 @@ mock_device_proc_addr(VkDevice device, const char *name)
    OFFER(vkDeferredOperationJoinKHR, join);
    OFFER(vkGetDeferredOperationResultKHR, get_result);
    OFFER(vkDestroyPipeline, destroy_pipeline);
-   return next_device_proc_addr(device, name);
+   return next_device_proc(device, name);
 }
 
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL
@@ -262,5 +242,5 @@ mock_instance_proc_addr(VkInstance handle, const char *name)
    OFFER(vkCreateInstance, create_instance);
    OFFER(vkCreateDevice, create_device);
    OFFER(vkEnumerateDeviceExtensionProperties, enumerate_extensions);
-   return next_instance_proc_addr(handle, name);
+   return next_instance_proc(handle, name);
 }
