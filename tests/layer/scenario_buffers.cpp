@@ -283,7 +283,8 @@ SCENARIO(commands)
 SCENARIO(own_queries)
 {
    vulkan_app app;
-   constexpr uint32_t count = 5;
+   // Enough, and long enough, for one to escape the delays of a software driver on a busy machine.
+   constexpr uint32_t count = 16;
    const bool software = app.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
    VkQueryPool queries = app.make_timestamps(2 * count);
    app.submit_and_wait({record(app.allocate(), 0, [&](VkCommandBuffer cmd) {
