@@ -63,18 +63,17 @@ std::string
 printable(std::string_view text)
 {
    std::string result;
-   for (size_t checked = 0; checked < text.size();) {
-      if (const size_t length = printable_length(text.substr(checked))) {
-         checked += length;
-         continue;
+   while (!text.empty()) {
+      const size_t length = printable_length(text);
+      if (length) {
+         result += text.substr(0, length);
+      } else {
+         char escape[5];
+         snprintf(escape, sizeof(escape), "\\x%02x", static_cast<unsigned char>(text[0]));
+         result += escape;
       }
-      char escape[5];
-      snprintf(escape, sizeof(escape), "\\x%02x", static_cast<unsigned char>(text[checked]));
-      result.append(text, 0, checked).append(escape);
-      text.remove_prefix(checked + 1);
-      checked = 0;
+      text.remove_prefix(length ? length : 1);
    }
-   result += text;
    return result;
 }
 
