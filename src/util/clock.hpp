@@ -7,6 +7,7 @@ namespace drvtrace {
 
 constexpr uint64_t ns_per_ms = 1'000'000;
 constexpr uint64_t ns_per_s = 1'000'000'000;
+constexpr uint64_t ns_per_hour = 3600 * ns_per_s;
 
 inline uint64_t
 clock_ns(clockid_t clock)

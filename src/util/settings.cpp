@@ -34,8 +34,8 @@ constexpr unit size_units[] = {
    {"MiB", 1 << 20}, {"K", 1 << 10},  {"KB", 1 << 10},  {"KiB", 1 << 10}, {"B", 1},
 };
 constexpr unit time_units[] = {
-   {"h", 3600 * ns_per_s}, {"min", 60 * ns_per_s}, {"s", ns_per_s},
-   {"sec", ns_per_s},      {"ms", ns_per_ms},      {"us", 1000},
+   {"h", ns_per_hour}, {"min", 60 * ns_per_s}, {"s", ns_per_s},
+   {"sec", ns_per_s},  {"ms", ns_per_ms},      {"us", 1000},
 };
 
 // A number, which may have a fraction, and then one of `units`. A number alone has `usual_scale`.

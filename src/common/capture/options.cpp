@@ -14,7 +14,6 @@ namespace {
 // Stands for the modes that only Mesa's drivers have.
 constexpr uint32_t mode_of_mesa = 1u << 31;
 constexpr uint64_t default_recorder_ns = 5 * ns_per_s;
-constexpr uint64_t ns_per_hour = 3600 * ns_per_s;
 
 constexpr struct {
    std::string_view word;

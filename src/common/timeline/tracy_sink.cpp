@@ -11,7 +11,7 @@
 namespace drvtrace {
 namespace {
 
-constexpr uint64_t backlog_ns = 3600 * ns_per_s;
+constexpr uint64_t backlog_ns = ns_per_hour;
 constexpr uint64_t sync_interval_ns = ns_per_s;
 
 void *

@@ -117,7 +117,7 @@ resolver::deliver_events(const batch &batch)
    uint64_t first_ns = 0;
    uint64_t last_ns = 0;
    const bool to_perfetto = batch.enabled_traces & U_TRACE_TYPE_PERFETTO_ACTIVE;
-   // A driver may set this bit itself, at any time.
+   // A driver may set this bit itself, after its context is made.
    if (batch.enabled_traces & U_TRACE_TYPE_RANGES && !ranges)
       ranges.emplace();
 
